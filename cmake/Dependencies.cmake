@@ -1,0 +1,8 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+if(LATTICEBENCH_TESTS)
+  find_package(Catch2 REQUIRED)
+endif()

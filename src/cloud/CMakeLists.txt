@@ -1,0 +1,1 @@
+latticebench_module(cloud USES lb_core)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/names.hpp"
+
+namespace lb {
+
+enum class DeviceKind { cpu, cuda };
+LB_ENUM_NAMES(DeviceKind, "cpu", "cuda")
+
+struct DeviceInfo {
+  DeviceKind kind = DeviceKind::cpu;
+  int ordinal = 0;
+  std::string name;
+  std::string driver;          // empty for the CPU
+  int compute_capability = 0;  // 90 for Hopper
+  int code_architecture = 0;  // what the code that runs was compiled for: 75 when old PTX is compiled at load
+  int processors = 0;         // multiprocessors, or CPU threads
+  int64_t memory_bytes = 0;
+  int64_t cache_bytes = 0;          // the last level
+  int64_t shared_memory_bytes = 0;  // the most that one block may ask for
+};
+
+enum class TimingMode { warm, cold };
+LB_ENUM_NAMES(TimingMode, "warm", "cold")
+
+}  // namespace lb

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace lb {
+
+enum class ExitStatus { fine = 0, regression = 1, bad_input = 2, failed = 3, inconclusive = 4 };
+
+// The user's mistake. The message names the file or key and the cause, and ends the program with status 2.
+struct InputError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A device allocation failed. The device stays usable.
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A variant noticed by itself that its answer cannot be right, such as a wrong count of output rows.
+struct WrongAnswer : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace lb

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/device_info.hpp"
+#include "core/layer.hpp"
+
+namespace lb {
+
+enum class Status { passed, wrong, unsupported, crashed, timeout, out_of_memory };
+LB_ENUM_NAMES(Status, "passed", "wrong", "unsupported", "crashed", "timeout", "out_of_memory")
+
+// Microseconds per launch.
+struct Timing {
+  double median = 0;
+  double spread = 0;  // the interquartile range
+  std::vector<double> samples;
+  int sm_clock_mhz = 0;  // 0 where unknown
+  int throttled_samples = 0;
+};
+
+struct ErrorSummary {
+  double max_abs = 0;
+  double bound_ratio = 0;  // the worst error over its bound; above 1 is wrong
+};
+
+// One variant on one case.
+struct Result {
+  std::string id;       // "<case id>/<variant>", and "/<config>" unless configs is "best"
+  std::string case_id;  // shared by the variants that compete
+  std::string cloud;
+  Layer layer;
+  std::string network;     // empty outside a network
+  std::string layer_name;  // within the network
+  std::string variant;
+  std::string config;
+  Status status = Status::unsupported;
+  std::string reason;  // for any status but passed
+  int64_t rows_in = 0, rows_out = 0, edges = 0;
+  std::string input_digest;  // of the coordinates, so that comparisons can refuse another input
+  std::optional<Timing> time_us;
+  double schedule_us = 0, pack_us = 0;
+  std::map<std::string, double> schedule_parts_us;  // by map product
+  std::map<std::string, double> tried_us;           // under "best": each configuration's brief time
+  int64_t workspace_bytes = 0, schedule_bytes = 0, packed_bytes = 0;
+  double useful_flop = 0, executed_flop = 0, least_bytes = 0;
+  double floor_us = 0;  // 0 where the ceilings were not measured
+  bool deterministic = false;
+  bool synchronises = false;
+  std::optional<ErrorSummary> error;
+};
+
+struct Environment {
+  DeviceInfo device;
+  std::string toolkit;  // empty without CUDA
+  std::string version, commit, build;
+  std::string date;
+  uint64_t seed = 0;
+  TimingMode timing = TimingMode::warm;
+  double copy_bytes_per_s = 0;
+  std::map<std::string, double> matrix_flop_per_s;  // by dtype
+};
+
+// What a report needs to picture a cloud.
+struct CloudSummary {
+  int64_t rows = 0;
+  int batches = 1;
+  std::vector<int64_t>
+      neighbour_histogram;            // rows by their count of 3x3x3 neighbours, self included: 28 bins
+  std::vector<std::string> top_view;  // lines of digits 0-9: the log density of voxels seen from above
+};
+
+// A network's chosen kernels, replayed in order.
+struct NetworkTotal {
+  std::string network, cloud;
+  std::string step;  // "inference" or "training"
+  Dtype dtype = Dtype::fp32;
+  std::vector<std::string> chosen;       // result ids, in launch order
+  std::map<std::string, double> map_us;  // by map
+  double layers_us = 0, maps_us = 0;     // sums of the separate measurements
+  double replayed_us = 0;
+};
+
+struct Shard {
+  int index = 0, count = 1;
+};
+
+struct ResultFile {
+  Environment environment;
+  std::string sweep_digest;  // of the selected cases, the same in every shard
+  std::optional<Shard> shard;
+  std::map<std::string, CloudSummary> clouds;
+  std::vector<Result> results;
+  std::vector<NetworkTotal> networks;
+};
+
+}  // namespace lb

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lb {
+
+std::string vformat_text(fmt::string_view pattern, fmt::format_args arguments);
+
+// fmt::format behind one compiled entry point. Call this, never fmt's own functions.
+template <class... Arguments>
+std::string text(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
+  return vformat_text(pattern, fmt::make_format_args(arguments...));
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// Shell-style matching with *, ? and [...]; * also matches a slash.
+bool glob_matches(const std::string& pattern, const std::string& candidate);
+
+// The known name that the fewest edits turn `word` into, for "did you mean".
+std::optional<std::string> nearest_name(std::string_view word, const std::vector<std::string>& known);
+
+}  // namespace lb

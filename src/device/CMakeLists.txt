@@ -1,0 +1,5 @@
+latticebench_module(device USES lb_core)
+if(LATTICEBENCH_HAS_CUDA)
+  target_link_libraries(lb_device PUBLIC lb_kernels ${CMAKE_DL_LIBS})
+  target_compile_definitions(lb_device PRIVATE LATTICEBENCH_HAS_CUDA)
+endif()

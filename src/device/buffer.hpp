@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "device/device.hpp"
+
+namespace lb {
+
+// NaN in every floating-point element, and -1 as an index.
+constexpr std::byte kPoison{0xFF};
+
+// Device memory between two guard bands, the second starting right after the last byte. It starts poisoned.
+class Buffer {
+ public:
+  Buffer(Device& device, size_t bytes);
+
+  void* data() const;
+  size_t bytes() const { return bytes_; }
+
+  void poison();
+  void upload(const void* host);
+  void download(void* host) const;
+  // Describes the first damaged guard byte, such as "written 2 bytes past its end".
+  std::optional<std::string> guard_damage() const;
+
+ private:
+  struct Release {
+    Device* device;
+    void operator()(std::byte* memory) const { device->release(memory); }
+  };
+
+  Device* device_;
+  size_t bytes_;
+  std::unique_ptr<std::byte, Release> memory_;
+};
+
+}  // namespace lb

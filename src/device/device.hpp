@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/device_info.hpp"
+#include "core/dtype.hpp"
+
+namespace lb {
+
+struct Sample {
+  double microseconds = 0;  // per launch
+  int sm_clock_mhz = 0;
+  bool throttled = false;
+};
+
+// Times one piece of work, a sample at a call.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+  virtual Sample take() = 0;
+};
+
+struct TimedWork {
+  std::function<void()> enqueue;
+  TimingMode mode = TimingMode::warm;
+  bool synchronises = false;  // waits for the host, so it cannot be captured in a graph
+  double sample_us = 1000;    // a warm sample repeats the work for about this long
+};
+
+// The CPU or one GPU, with one in-order queue. Allocation throws OutOfMemory; any other exception
+// means that the device may be unusable for the rest of the process.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  // The cudaStream_t to enqueue on; null for the CPU.
+  virtual void* stream() = 0;
+
+  // Aligned to 256 bytes. Use Buffer, which adds guard bands.
+  virtual void* allocate(size_t bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+  // Both run after earlier work and are complete on return.
+  virtual void upload(void* target, const void* host, size_t bytes) = 0;
+  virtual void download(void* host, const void* source, size_t bytes) = 0;
+  // Only enqueues.
+  virtual void fill(void* target, std::byte value, size_t bytes) = 0;
+  virtual void synchronise() = 0;
+
+  // Warms the work up; every sample then runs it again.
+  virtual std::unique_ptr<Sampler> sampler(TimedWork work) = 0;
+
+  // The ceilings of this device, measured on first use. A copy counts bytes read and bytes written.
+  virtual double copy_bytes_per_s() = 0;
+  virtual double matrix_flop_per_s(Dtype dtype) = 0;
+};
+
+struct DeviceSurvey {
+  std::vector<DeviceInfo> devices;  // the GPUs, then the CPU
+  std::string why_no_gpu;           // empty if there is one
+};
+
+// Both start CUDA, so the supervisor calls neither.
+DeviceSurvey survey_devices();
+std::unique_ptr<Device> open_device(DeviceKind kind, int ordinal = 0);
+
+// Names a range for profilers (NVTX) while it lives.
+class ProfilerRange {
+ public:
+  explicit ProfilerRange(const std::string& name);
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+  ~ProfilerRange();
+};
+
+}  // namespace lb

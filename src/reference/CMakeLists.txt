@@ -1,0 +1,1 @@
+latticebench_module(reference USES lb_core)

@@ -1,0 +1,1 @@
+latticebench_module(report COLD USES lb_core lb_stats)

@@ -1,0 +1,1 @@
+latticebench_module(stats COLD USES lb_core)

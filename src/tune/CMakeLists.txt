@@ -1,0 +1,1 @@
+latticebench_module(tune COLD USES lb_runner)

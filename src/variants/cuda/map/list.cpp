@@ -1,0 +1,7 @@
+#include "variants/variant.hpp"
+
+namespace lb {
+
+void add_map_variants(VariantList& /*list*/) {}
+
+}  // namespace lb

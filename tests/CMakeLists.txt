@@ -1,0 +1,23 @@
+# One executable per folder: tests/<folder>/CMakeLists.txt calls latticebench_tests.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(lb_test_support STATIC ${support_sources})
+target_include_directories(lb_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lb_test_support PUBLIC lb_core Catch2::Catch2)
+target_compile_options(lb_test_support PUBLIC -O0)
+set_target_properties(lb_test_support PROPERTIES UNITY_BUILD OFF)
+
+function(latticebench_tests name)
+  cmake_parse_arguments(TESTS "" "" "USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE lb_test_support ${TESTS_USES})
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${folders})
+  get_filename_component(folder ${list_file} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

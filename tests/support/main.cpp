@@ -1,0 +1,19 @@
+#define CATCH_CONFIG_RUNNER
+#include "support/catch.hpp"
+
+#include <iostream>
+
+namespace {
+bool any_skipped = false;
+}
+
+void lb::test::skip(const std::string& reason) {
+  any_skipped = true;
+  std::cout << "SKIPPED " << Catch::getResultCapture().getCurrentTestName() << ": " << reason << '\n';
+}
+
+int main(int argc, char** argv) {
+  constexpr int kSkipped = 77;
+  if (Catch::Session().run(argc, argv) != 0) return 1;
+  return any_skipped ? kSkipped : 0;
+}
