@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "runner/worker.hpp"
+#include "variants/variant.hpp"
+
+namespace lb::cli {
+
+// What run, tune and gate share.
+struct MeasureOptions {
+  runner::Setup setup;
+  runner::Effort effort;
+  double timeout_seconds = 60;
+  std::string timing = "warm";
+
+  // `setup` with the options that were typed as text.
+  runner::Setup resolved_setup() const;
+};
+
+// SWEEP, --device, --data-dir, --filter, --variants, --configs, --timing, --seed, --timeout, --min-samples
+// and --max-time.
+void add_measure_options(Command& command, MeasureOptions& options);
+void add_plugin_option(Command& command, std::vector<std::string>& plugins);
+
+// The built-in variants and those of the plug-ins. Every command and the worker get their list here.
+VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning = "");
+
+}  // namespace lb::cli

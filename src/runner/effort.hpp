@@ -1,0 +1,19 @@
+#pragma once
+
+namespace lb::runner {
+
+// How much is done for one result.
+struct Effort {
+  bool check = true;  // against the reference; guard bands are always looked at
+  bool time = true;
+  bool costs = true;          // with `time`: also pack_us, schedule_us, executed FLOP and the floor
+  int min_samples = 5;        // taken whatever they cost
+  double max_seconds = 0.03;  // sampling stops here even if the median has not settled
+
+  // About a millisecond of a short kernel, unchecked: enough to rank candidates.
+  static Effort brief() { return {.check = false, .costs = false, .min_samples = 3, .max_seconds = 0.001}; }
+  static Effort check_only() { return {.time = false}; }
+  static Effort time_only() { return {.check = false, .costs = false}; }
+};
+
+}  // namespace lb::runner
