@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "kernels/map/layouts.hpp"
@@ -23,6 +24,8 @@ std::string lookup_key(const Problem& problem, Direction direction);
 
 kernels::Table neighbour_table(PlanContext& context, Direction direction);
 
+// Why the problem can have no pair lists; none if it can.
+std::optional<std::string> pair_list_obstacle(const Problem& problem);
 // In ascending order of output row within each tap.
 kernels::PairLists pair_lists(PlanContext& context);
 

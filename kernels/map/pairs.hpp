@@ -1,0 +1,17 @@
+#pragma once
+
+#include "kernels/map/layouts.hpp"
+
+namespace lb::kernels {
+
+// Short of 2^31 by enough that an index rounded up to a tile still fits an int.
+constexpr int kMostPairs = 2'000'000'000;
+
+size_t pair_scratch_bytes();
+
+// Lists a gather table's edges as (entry, column) pairs, by tap and then by column. `starts` has taps + 1
+// elements. If there are more than `capacity` edges, every list is left empty.
+void build_pair_lists(const Table& table, int2* pairs, int32_t* starts, int capacity, void* scratch,
+                      cudaStream_t stream);
+
+}  // namespace lb::kernels

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/common/types.hpp"
+
+namespace lb::kernels {
+
+// The batch of the rows that fill an output past its true count. They are distinct and sort last.
+constexpr int32_t kFillerBatch = INT32_MAX;
+
+// A sort of distinct rows whose count only the GPU knows.
+struct RowSort {
+  const int4* rows = nullptr;
+  const int32_t* count = nullptr;  // on the device; one above the capacity counts as none
+  int capacity = 0;
+  int4* sorted = nullptr;      // [capacity]: ascending, then fillers
+  int32_t* origins = nullptr;  // [capacity], optional: where each sorted row was
+};
+
+size_t sort_scratch_bytes(int capacity);
+void sort_rows(const RowSort& sort, void* scratch, cudaStream_t stream);
+
+}  // namespace lb::kernels
