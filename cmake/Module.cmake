@@ -2,8 +2,8 @@ option(LATTICEBENCH_WERROR "Treat compiler warnings as errors" OFF)
 
 add_library(lb_options INTERFACE)
 target_include_directories(lb_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(lb_options INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                                            $<$<BOOL:${LATTICEBENCH_WERROR}>:-Werror>)
+set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${LATTICEBENCH_WERROR}>:-Werror>)
+target_compile_options(lb_options INTERFACE "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:${warnings}>")
 
 # The library lb_<name> from the current folder's sources. Code that only parses and prints is COLD:
 # it compiles several times faster at -O1. Subfolders named cuda are built only with CUDA.

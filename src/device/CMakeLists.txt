@@ -1,5 +1,7 @@
 latticebench_module(device USES lb_core)
 if(LATTICEBENCH_HAS_CUDA)
+  target_sources(lb_device PRIVATE cuda/harness_kernels.cu)
   target_link_libraries(lb_device PUBLIC lb_kernels ${CMAKE_DL_LIBS})
-  target_compile_definitions(lb_device PRIVATE LATTICEBENCH_HAS_CUDA)
+  target_compile_definitions(lb_device PRIVATE LATTICEBENCH_HAS_CUDA
+                                               LATTICEBENCH_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 endif()

@@ -14,7 +14,7 @@ namespace lb::cuda {
 // Row-major c[m, n] = a[m, k] b[k, n], with sums in fp32. Each pitch is the stored row's length in elements;
 // 0 means no padding.
 struct Gemm {
-  Dtype dtype = Dtype::fp32;  // of a and b; not fp8
+  Dtype dtype = Dtype::fp32;  // of a and b; fp8 needs b alone transposed, and gives fp16
   int m = 0, n = 0, k = 0;
   const void* a = nullptr;
   const void* b = nullptr;
@@ -38,6 +38,7 @@ class Cublas {
   void gemm(const Gemm& gemm);
 
  private:
+  void* stream_;
   Buffer workspace_;
   std::unique_ptr<cublasContext, void (*)(cublasContext*)> handle_;
 };

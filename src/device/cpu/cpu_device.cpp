@@ -1,0 +1,172 @@
+#include "device/cpu/cpu_device.hpp"
+
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
+#include <optional>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "device/buffer.hpp"
+#include "device/cpu/simd.hpp"
+#include "device/host_memory.hpp"
+#include "device/sampling.hpp"
+
+namespace lb::cpu {
+namespace {
+
+std::string processor_name() {
+  std::ifstream description("/proc/cpuinfo");
+  for (std::string line; std::getline(description, line);) {
+    const size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  utsname system{};
+  uname(&system);
+  return text("{} CPU", static_cast<const char*>(system.machine));
+}
+
+int team_size() {
+  int threads = 0;
+#pragma omp parallel reduction(+ : threads)
+  threads += 1;
+  return threads;
+}
+
+// Arm systems often report no cache sizes.
+int64_t last_cache_bytes() {
+  constexpr int64_t kAssumed = int64_t{32} << 20;
+  const int64_t reported = std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE));
+  return reported > 0 ? reported : kAssumed;
+}
+
+// Reads from every thread, so that each core's own caches end up full of clean, useless lines too.
+void read_through(const Buffer& buffer) {
+  constexpr size_t kLineBytes = 64;
+  const volatile auto* bytes = static_cast<const uint8_t*>(buffer.data());
+#pragma omp parallel for schedule(static)
+  for (size_t i = 0; i < buffer.bytes(); i += kLineBytes) static_cast<void>(bytes[i]);
+}
+
+constexpr int kFmaChains = 12;  // enough to hide the latency of two pipes, and few enough for 16 registers
+constexpr int kFmaSteps = 200'000;
+
+template <class Width>
+void run_fma_chains(Width /*width*/) {
+  volatile float opaque = 0.5F;
+  const float factor = opaque;
+  typename Width::Vector chains[kFmaChains] = {};
+  for (int i = 0; i < kFmaChains; ++i) chains[i] += factor * static_cast<float>(i);
+  for (int step = 0; step < kFmaSteps; ++step) {
+#pragma GCC unroll 12
+    for (auto& chain : chains) chain = chain * factor + factor;
+  }
+  typename Width::Vector total = {};
+  for (const auto& chain : chains) total += chain;
+  for (int lane = 0; lane < Width::kLanes; ++lane) opaque = total[lane];
+}
+
+class CpuSampler final : public Sampler {
+ public:
+  CpuSampler(TimedWork work, const Buffer* evictor) : work_(std::move(work)), evictor_(evictor) {
+    constexpr int kMostLaunches = 1000;
+    // The first launch faults pages in and wakes threads, so a short one is timed again.
+    double launch_us = time_launches();
+    if (launch_us < 10 * work_.sample_us) launch_us = time_launches();
+    launches_ = launches_per_sample(work_, launch_us, kMostLaunches);
+  }
+
+  Sample take() override {
+    if (evictor_ != nullptr) read_through(*evictor_);
+    return {.microseconds = std::max(time_launches() / launches_, kShortestSampleUs)};
+  }
+
+ private:
+  double time_launches() const {
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < launches_; ++i) work_.enqueue();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  TimedWork work_;
+  const Buffer* evictor_;
+  int launches_ = 1;
+};
+
+class CpuDevice final : public Device {
+ public:
+  const DeviceInfo& info() const override { return info_; }
+  void* stream() override { return nullptr; }
+
+  void* allocate(size_t bytes) override {
+    constexpr size_t kHugePageBytes = size_t{2} << 20;
+    const bool huge = bytes >= 2 * kHugePageBytes;
+    void* memory = nullptr;
+    // The kernel may promise more than it has, and kill the process when the pages are touched.
+    if (bytes > static_cast<size_t>(info_.memory_bytes) ||
+        posix_memalign(&memory, huge ? kHugePageBytes : 256, bytes) != 0) {
+      throw OutOfMemory(text("cannot allocate {} bytes of host memory", bytes));
+    }
+    if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+  }
+  void release(void* memory) noexcept override { std::free(memory); }
+
+  void upload(void* target, const void* host, size_t bytes) override { threaded_copy(target, host, bytes); }
+  void download(void* host, const void* source, size_t bytes) override { threaded_copy(host, source, bytes); }
+  void fill(void* target, std::byte value, size_t bytes) override { threaded_fill(target, value, bytes); }
+  void synchronise() override {}
+
+  std::unique_ptr<Sampler> sampler(TimedWork work) override {
+    const bool cold = work.mode == TimingMode::cold;
+    if (cold && !evictor_) evictor_ = std::make_unique<Buffer>(*this, uncached_bytes());
+    return std::make_unique<CpuSampler>(std::move(work), cold ? evictor_.get() : nullptr);
+  }
+
+  double copy_bytes_per_s() override {
+    if (!copy_rate_) {
+      const Buffer source(*this, uncached_bytes());
+      const Buffer target(*this, source.bytes());
+      copy_rate_ = peak_rate(*this, 2.0 * static_cast<double>(source.bytes()),
+                             [&] { threaded_copy(target.data(), source.data(), source.bytes()); });
+    }
+    return *copy_rate_;
+  }
+
+  // Every dtype is multiplied as fp32.
+  double matrix_flop_per_s(Dtype /*dtype*/) override {
+    if (!fma_rate_) {
+      const Simd simd = widest_simd();
+      fma_rate_ = peak_rate(*this, 2.0 * kFmaChains * kFmaSteps * lanes_of(simd) * info_.processors, [&] {
+#pragma omp parallel
+        with_simd(simd, [](auto width) { run_fma_chains(width); });
+      });
+    }
+    return *fma_rate_;
+  }
+
+ private:
+  size_t uncached_bytes() const { return std::min(2 * info_.cache_bytes, info_.memory_bytes / 16); }
+
+  DeviceInfo info_ = describe_cpu();
+  std::unique_ptr<Buffer> evictor_;
+  std::optional<double> copy_rate_, fma_rate_;
+};
+
+}  // namespace
+
+DeviceInfo describe_cpu() {
+  return {.kind = DeviceKind::cpu,
+          .name = processor_name(),
+          .processors = team_size(),
+          .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE),
+          .cache_bytes = last_cache_bytes()};
+}
+
+std::unique_ptr<Device> open_cpu() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace lb::cpu

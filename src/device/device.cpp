@@ -1,0 +1,33 @@
+#include "device/device.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "device/cpu/cpu_device.hpp"
+#include "device/gpus.hpp"
+
+namespace lb {
+
+DeviceSurvey survey_devices() {
+  DeviceSurvey survey = survey_gpus();
+  survey.devices.push_back(cpu::describe_cpu());
+  return survey;
+}
+
+std::unique_ptr<Device> open_device(DeviceKind kind, int ordinal) {
+  return kind == DeviceKind::cpu ? cpu::open_cpu() : open_gpu(ordinal);
+}
+
+#ifndef LATTICEBENCH_HAS_CUDA
+
+DeviceSurvey survey_gpus() { return {{}, "this build has no CUDA"}; }
+
+std::unique_ptr<Device> open_gpu(int ordinal) {
+  throw InputError(text("cannot use cuda:{}: {}", ordinal, survey_gpus().why_no_gpu));
+}
+
+ProfilerRange::ProfilerRange(const std::string& /*name*/) {}
+ProfilerRange::~ProfilerRange() = default;
+
+#endif
+
+}  // namespace lb

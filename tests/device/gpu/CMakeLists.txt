@@ -1,0 +1,1 @@
+latticebench_tests(device_gpu USES lb_device)
