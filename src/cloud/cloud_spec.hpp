@@ -21,6 +21,8 @@ LB_ENUM_NAMES(Generator, "shell", "street", "isolated", "line", "plane", "blocks
 enum class RowOrder { sorted, morton, shuffled };
 LB_ENUM_NAMES(RowOrder, "sorted", "morton", "shuffled")
 
+constexpr int kMostColumns = 4096;
+
 // In the points' own units; the upper end is open.
 struct PointRange {
   Point min, max;

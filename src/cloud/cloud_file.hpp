@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/rows.hpp"
+
+namespace lb {
+
+// What one file holds.
+struct FileCloud {
+  std::vector<Point> positions;  // in the file's order, non-finite ones included
+  bool holds_voxels = false;     // integer cell coordinates, which need no voxel size
+  std::vector<int32_t> batch;    // per point; empty unless the file has a batch column
+  int batches = 1;
+  std::string note;  // a choice that the reader made, for the user to check
+};
+
+// The name's ending chooses the format. `columns` is the floats per point of a .bin, or 0 to go by its name.
+// Throws InputError, naming the file and the cause.
+FileCloud read_cloud_file(const std::filesystem::path& path, int columns = 0);
+
+bool is_cloud_file_name(const std::filesystem::path& path);
+
+// In lower case, with its dot. nuScenes' ".pcd.bin" counts as one ending.
+std::string cloud_ending(const std::filesystem::path& path);
+
+}  // namespace lb
