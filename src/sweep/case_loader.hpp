@@ -24,11 +24,13 @@ class CaseLoader {
   void forget();
 
  private:
+  const CloudSpec& spec_of(const std::string& cloud) const;
   SharedRows rows_of(const std::string& cloud);
   SharedRows rows_of(const Level& level);
   reference::Sites sites_of(const Case& one);
 
   std::map<std::string, CloudSpec> specs_;
+  std::map<std::string, std::string> missing_files_;
   CloudNotes notes_;
   reference::Poser poser_;
   std::map<std::string, SharedRows> rows_;

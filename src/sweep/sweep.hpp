@@ -52,6 +52,9 @@ struct NetworkLaunch {
   std::string case_id;
 };
 
+inline constexpr const char* kInference = "inference";
+inline constexpr const char* kTraining = "training";
+
 // A network's inference or training step on one cloud, in one dtype.
 struct NetworkRun {
   std::string network, cloud;
@@ -68,6 +71,7 @@ struct Sweep {
   std::map<std::string, CloudSpec> clouds;  // those that a case uses
   std::vector<Case> cases;                  // the networks' too
   std::vector<NetworkRun> networks;
+  std::map<std::string, std::string> missing_files;  // by cloud: the message for a case that needs it
 };
 
 struct SweepOptions {
@@ -81,8 +85,11 @@ struct SweepOptions {
 // A path, or the name of a shipped sweep such as "quick". Throws InputError if it is neither.
 std::filesystem::path find_sweep(const std::string& name_or_path);
 
-// Reads no cloud, but makes sure that the files exist. Throws InputError.
+// Reads no cloud. Throws InputError.
 Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options = {});
+
+// Throws InputError if one of these cases needs a file that was not found. A filter may leave such cases out.
+void require_files(const Sweep& sweep, const std::vector<Case>& cases);
 
 // Changes with the cases' ids, layers and selections, the clouds' settings, the seed and the timing mode,
 // but not with the folder that the files are in.
