@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+
+namespace lb::cpu {
+
+constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+
+// Below this many simple operations, waking the threads costs more than they save.
+constexpr int64_t kThreadedWork = 200'000;
+
+// Calls action(item) for each item, in even shares. One item takes about `item_work` operations.
+template <class Action>
+void for_each_item(int64_t items, int64_t item_work, const Action& action) {
+#pragma omp parallel for schedule(static) if (items * item_work >= kThreadedWork)
+  for (int64_t item = 0; item < items; ++item) action(item);
+}
+
+inline int workers_for(int threads, int64_t tasks, double work) {
+  return work < kThreadedWork ? 1 : static_cast<int>(std::clamp<int64_t>(tasks, 1, threads));
+}
+
+// Calls action(task, worker) for tasks of uneven size. A worker does one task at a time.
+template <class Action>
+void for_each_task(int64_t tasks, int workers, const Action& action) {
+  std::atomic<int64_t> next = 0;
+#pragma omp parallel for schedule(static, 1) if (workers > 1)
+  for (int worker = 0; worker < workers; ++worker) {
+    for (int64_t task = next++; task < tasks; task = next++) action(task, worker);
+  }
+}
+
+}  // namespace lb::cpu
