@@ -105,7 +105,7 @@ double distance_to_hit(const Crossings& crossings, double slope, Random& random)
 
 std::vector<Point> cast_turn(const std::vector<Obstacle>& obstacles, int64_t steps, uint64_t seed) {
   // Neither the road nor the ground is aligned with the voxel grid.
-  constexpr double kHeading = 0.21, kPitch = 0.012, kRangeNoise = 0.025;
+  constexpr double kHeading = 0.21, kPitch = 0.012, kRangeNoise = 0.015;
   Random random(seed);
   std::vector<Point> points;
   points.reserve(steps * kBeams);

@@ -98,6 +98,17 @@ void check_row_width(const TableRows& rows, const TableLayout& layout) {
   }
 }
 
+// A footer would otherwise count as a point.
+void check_row_is_no_footer(const TableRows& rows) {
+  const std::string_view label = rows.cells().empty() ? "" : rows.cells()[0];
+  if (label.empty() || is_digit(label.back())) return;
+  const std::string word = lower_case(label.substr(0, label.find(':')));
+  const bool has_no_axis = rows.axis(0).empty() && rows.axis(1).empty() && rows.axis(2).empty();
+  if (has_no_axis || word == "total" || word == "sum" || word == "mean" || word == "average") {
+    rows.lines().refuse(text("the row {} is not a point; remove it", excerpt(label)));
+  }
+}
+
 Point table_point(const TableRows& rows, char decimal_mark) {
   Point point{};
   for (int axis = 0; axis < 3; ++axis) {
@@ -152,6 +163,7 @@ FileCloud read_utf8_table(std::string_view bytes, bool has_count_lines) {
       continue;
     }
     check_row_width(rows, layout);
+    check_row_is_no_footer(rows);
     cloud.positions.push_back(table_point(rows, decimal_mark));
     check_point_count(std::ssize(cloud.positions));
   }

@@ -68,8 +68,11 @@ bool is_empty_row(std::string_view line) {
 
 bool is_comment(std::string_view line) {
   line = trimmed(line);
-  return (line.starts_with('#') && !line.starts_with("#N/A")) || line.starts_with("//") ||
-         line.starts_with('%');
+  if (!line.starts_with('#')) return line.starts_with("//") || line.starts_with('%');
+  // A row that begins with a spreadsheet's error value is still a row.
+  constexpr std::string_view kErrors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+  return std::none_of(std::begin(kErrors), std::end(kErrors),
+                      [&](auto error) { return line.starts_with(error); });
 }
 
 bool is_missing(std::string_view cell) {

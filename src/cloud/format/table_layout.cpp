@@ -25,13 +25,14 @@ std::optional<char> separator_of_row(std::string_view line, const TableLayout& l
     // Without names, tabs are blanks like any other.
     if (separator == '\t' && !(layout.header && layout.header->separator == '\t')) continue;
     split_cells(line, separator, cells);
+    if (cells.size() < 2) continue;
     int numbers = 0;
     for (const size_t place : layout.axes) numbers += holds_number(cells, place) ? 1 : 0;
     const bool is_own = layout.header && layout.header->separator == separator;
     if (is_own && numbers == 3) return separator;
     const size_t x = layout.axes[0];
-    const bool lacks_x = !cells.empty() && (x >= cells.size() || is_missing(cells[x]));
-    const bool is_row = is_own ? (numbers > 0 && cells.size() > 1) || (lacks_x && holds_number(cells, 0))
+    const bool lacks_x = x >= cells.size() || is_missing(cells[x]);
+    const bool is_row = is_own ? numbers > 0 || (lacks_x && holds_number(cells, 0))
                                : numbers >= 2 && (separator != ' ' || holds_number(cells, x));
     if (is_row && numbers + 1 > most) {
       most = numbers + 1;

@@ -1,0 +1,1 @@
+latticebench_tests(cloud USES lb_cloud)

@@ -1,0 +1,94 @@
+#include "cloud/samples.hpp"
+#include "core/npy.hpp"
+
+namespace lb::test {
+namespace {
+
+// Two points with a scale of 0.001 and offsets of survey size.
+std::string las_file(int minor, uint16_t record_bytes, uint32_t promised = 2) {
+  std::string bytes(minor == 4 ? 375 : 235, '\0');
+  const auto put = [&](size_t at, const std::string& field) { bytes.replace(at, field.size(), field); };
+  put(0, "LASF");
+  put(24, {1, static_cast<char>(minor)});
+  put(96, little<uint32_t>({static_cast<uint32_t>(bytes.size())}));
+  put(105, little<uint16_t>({record_bytes}));
+  put(minor == 4 ? 247 : 107, little<uint32_t>({promised}));
+  put(131, little<double>({0.001, 0.001, 0.001, 600000, 5600000, 0}));
+  const std::string attributes(record_bytes - 12, '\x7F');
+  return bytes + little<int32_t>({1, 2, 3}) + attributes + little<int32_t>({-1000, 0, 500}) + attributes;
+}
+
+}  // namespace
+
+TEST_CASE("a .bin's columns go by its name unless they are given, and the choice is reported") {
+  const std::string twenty = little(std::vector<float>(20, 1));
+  CHECK(points_of("a.bin", twenty).size() == 5);
+  CHECK(points_of("a.pcd.bin", twenty).size() == 4);
+  CHECK(read_sample("a.pcd.bin", twenty, 10).positions.size() == 2);
+  CHECK(contains(read_sample("a.pcd.bin", twenty).note, "5 float32 columns"));
+  CHECK(points_of("a.bin", little<float>({1, 2, 3, 9, 4, 5, 6, 9})) == Positions{{1, 2, 3}, {4, 5, 6}});
+  check_refused("a.pcd.bin", twenty.substr(0, 48), "48 bytes are not whole points of 5");
+}
+
+TEST_CASE("LAS 1.0 to 1.4 keep survey precision") {
+  const Positions expected{{600000.001, 5600000.002, 0.003}, {599999, 5600000, 0.5}};
+  for (int minor = 0; minor <= 4; ++minor)
+    CHECK(points_of("a.las", las_file(minor, 20 + 7 * minor)) == expected);
+  check_every_cut_is_refused("a.las", las_file(4, 30), 4);
+  check_refused("a.las", las_file(2, 20, 4'000'000'000), "promises 4000000000 points, but it holds 2");
+  check_refused("a.las", las_file(5, 20), "LAS 1.5");
+}
+
+TEST_CASE("without LASzip a compressed file's refusal says how to convert it") {
+  std::string compressed = las_file(2, 20);
+  compressed[104] = '\x80';
+  setenv("LATTICEBENCH_LASZIP", "no-such-library.so", 1);
+  check_refused("a.laz", compressed, "laszip -i in.laz -o out.las");
+  unsetenv("LATTICEBENCH_LASZIP");
+}
+
+TEST_CASE(".npy points are read plain, column-major and by field name") {
+  const Positions expected{{1, 2, 3}, {4, 5, 6}};
+  const std::string plain = npy("'<f4'", "(2, 4)", little<float>({1, 2, 3, 9, 4, 5, 6, 9}));
+  CHECK(points_of("a.npy", plain) == expected);
+  CHECK(points_of("a.npy", npy("'>f8'", "(2, 3)", big<double>({1, 4, 2, 5, 3, 6}), "True")) == expected);
+  const std::string fields = "[('tag', '<U1'), ('Z', '<f4'), ('n', '<f4', (2,)), ('y', '<f4'), ('x', '<f4')]";
+  CHECK(points_of("a.npy", npy(fields, "(2,)", little<float>({0, 3, 0, 0, 2, 1, 0, 6, 0, 0, 5, 4}))) ==
+        expected);
+  check_every_cut_is_refused("a.npy", plain, 6);
+  check_refused("a.npy", npy("'<f8'", "(1000000000000, 1000000000000)", ""), "cut off");
+  check_refused("a.npy", npy("'|O'", "(2,)", ""), "pickled");
+  check_refused("a.npy", npy("'<f4'", "(3, 100)", std::string(1200, '\0')), "transposed");
+}
+
+TEST_CASE("an .npy of integers holds voxels") {
+  const FileCloud cloud =
+      read_sample("a.npy", npy("'<i8'", "(2, 4)", little<int64_t>({2, -1, 5, 6, 0, 7, 8, 9})));
+  CHECK(cloud.holds_voxels);
+  CHECK(cloud.positions == Positions{{-1, 5, 6}, {7, 8, 9}});
+  CHECK(cloud.batch == std::vector<int32_t>{2, 0});
+  CHECK(cloud.batches == 3);
+  check_refused("a.npy", npy("'<i4'", "(2, 4)", little<int32_t>({900, 1, 5, 0, 70, 7, 8, 1})), "comes last");
+}
+
+TEST_CASE("arrays come back row-major from any axis order, and as they were written") {
+  const Scratch scratch;
+  const std::string by_column = big<int16_t>({0, 6, 2, 8, 4, 10, 1, 7, 3, 9, 5, -11});
+  const std::vector<double> values{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, -11};
+  CHECK(read_npy(scratch.write("f.npy", npy("'>i2'", "(2, 3, 2)", by_column, "True"))).values == values);
+  for (const Element element :
+       {Element::f16, Element::bf16, Element::f32, Element::f64, Element::i8, Element::i32}) {
+    write_npy(scratch.path() / "a.npy", Tensor::from_values(element, {3, 4}, values));
+    const NpyArray array = read_npy(scratch.path() / "a.npy");
+    CHECK(array.shape == Shape{3, 4});
+    CHECK(array.values == values);
+  }
+}
+
+TEST_CASE("other files are refused by name") {
+  check_refused("a.obj", "v 1 2 3\n", "unknown format");
+  check_refused("a.bin", "version https://git-lfs.github.com/spec/v1\nsize 1234", "Git LFS");
+  CHECK(contains(message_of([] { read_cloud_file("absent.ply"); }), "absent.ply: cannot read"));
+}
+
+}  // namespace lb::test
