@@ -15,11 +15,6 @@ constexpr int kRowBlockThreads = 256;
 template <class T>
 constexpr int kPackWidth = 16 / sizeof(Result<T>);
 
-constexpr int pack_width(Scalar scalar, int channels) {
-  const int width = size_of(scalar) == 4 ? 4 : 8;
-  return channels % width == 0 ? width : 1;
-}
-
 // As with_storage, for the passes that have no fp8.
 template <class Action>
 void with_trainable_storage(Scalar scalar, Action action) {
@@ -51,6 +46,24 @@ template <int kWidth>
 __device__ __forceinline__ int grid_channel() {
   return (blockIdx.y * blockDim.x + threadIdx.x) * kWidth;
 }
+
+// One column of a row-major array. A row's address takes a single multiply-add.
+template <class T>
+class Column {
+ public:
+  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
+  __device__ Column(Untyped* array, int channels, int channel)
+      : first_(static_cast<T*>(array) + channel), row_bytes_(channels * static_cast<int>(sizeof(T))) {}
+
+  __device__ T* at(int row) const {
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(first_) + int64_t{row} * row_bytes_);
+  }
+
+ private:
+  T* first_;
+  int row_bytes_;
+};
 
 template <int kBytes>
 using Word = std::conditional_t<
@@ -162,6 +175,28 @@ __device__ __forceinline__ Floats<kWidth> fold_block_rows(Floats<kWidth> mine, F
   __syncthreads();
   return mine;
 }
+
+template <int kWidth>
+__device__ __forceinline__ Floats<kWidth> filled(float value) {
+  Floats<kWidth> floats;
+#pragma unroll
+  for (int index = 0; index < kWidth; ++index) floats[index] = value;
+  return floats;
+}
+
+template <int kWidth>
+__device__ __forceinline__ Floats<kWidth> divided(Floats<kWidth> floats, float divisor) {
+#pragma unroll
+  for (int index = 0; index < kWidth; ++index) floats[index] /= divisor;
+  return floats;
+}
+
+// Unlike fmaxf, it lets a NaN through.
+struct Larger {
+  __device__ float operator()(float left, float right) const {
+    return right > left || isnan(right) ? right : left;
+  }
+};
 
 struct Add {
   __device__ float operator()(float left, float right) const { return left + right; }

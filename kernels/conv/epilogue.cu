@@ -7,9 +7,9 @@ namespace {
 
 constexpr float kNormEpsilon = 1e-8F;
 
-template <class T, int kWidth>
+template <class T, int kWidth, class Out>
 __global__ void effective_gradient_kernel(OutputGradient gradient, const float* factors, bool to_tf32,
-                                          T* result) {
+                                          Out* result) {
   const int64_t offset = thread_item() * kWidth;
   if (offset >= int64_t{gradient.rows} * gradient.channels) return;
   auto values = masked_gradient<T, kWidth>(gradient, offset);
@@ -133,10 +133,18 @@ void effective_gradient(Scalar scalar, const OutputGradient& gradient, const flo
   with_trainable_storage(scalar, [&](auto type) {
     using T = decltype(type);
     with_width<T>(gradient.channels, [&](auto width) {
-      launch(effective_gradient_kernel<T, decltype(width)::value>,
+      launch(effective_gradient_kernel<T, decltype(width)::value, T>,
              grid_for(int64_t{gradient.rows} * gradient.channels / width), stream, gradient, factors,
              scalar == Scalar::tf32, static_cast<T*>(result));
     });
+  });
+}
+
+void effective_gradient_fp32(Scalar scalar, const OutputGradient& gradient, const float* factors,
+                             float* result, cudaStream_t stream) {
+  with_trainable_storage(scalar, [&](auto type) {
+    launch(effective_gradient_kernel<decltype(type), 1, float>,
+           grid_for(int64_t{gradient.rows} * gradient.channels), stream, gradient, factors, false, result);
   });
 }
 

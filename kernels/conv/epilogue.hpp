@@ -43,6 +43,8 @@ struct OutputGradient {
 // result = the masked gradient times `factors` (may be null), rounded to the scalar, tf32 included.
 void effective_gradient(Scalar scalar, const OutputGradient& gradient, const float* factors, void* result,
                         cudaStream_t stream);
+void effective_gradient_fp32(Scalar scalar, const OutputGradient& gradient, const float* factors,
+                             float* result, cudaStream_t stream);
 
 // The column sums of the masked gradient.
 size_t bias_gradient_workspace(int rows, int channels);

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels/conv/epilogue.hpp"
+#include "kernels/pool/walk.hpp"
+
+// Convolution with one group per channel; weights are [taps, channels]. Deterministic.
+namespace lb::kernels {
+
+// dgrad is the same on the reversed table, with the gradient as input.
+struct DepthwiseConv {
+  const void* input = nullptr;
+  const void* weights = nullptr;
+  Epilogue epilogue;
+  void* output = nullptr;
+  int channels = 0;
+};
+
+void depthwise_conv(Scalar scalar, const Table& table, const DepthwiseConv& conv, Walk walk,
+                    cudaStream_t stream);
+
+size_t depthwise_wgrad_workspace(const Table& gather, int channels);
+void depthwise_wgrad(Scalar scalar, const Table& gather, const void* features, const OutputGradient& gradient,
+                     float* grad_weights, void* workspace, cudaStream_t stream);
+
+}  // namespace lb::kernels

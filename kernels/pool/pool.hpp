@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/common/types.hpp"
+
+// What all pools share. Arrays are row-major and 16-byte aligned; sums are fp32.
+namespace lb::kernels {
+
+enum class PoolKind { sum, mean, max };
+
+struct Pool {
+  Scalar scalar = Scalar::f32;
+  PoolKind kind = PoolKind::sum;
+  int channels = 0;
+};
+
+struct PoolGradient {
+  const void* grad_output = nullptr;
+  // For a maximum: the inputs that equal the output share its gradient evenly.
+  const void* features = nullptr;
+  const void* saved_output = nullptr;
+  void* grad_features = nullptr;
+};
+
+}  // namespace lb::kernels
