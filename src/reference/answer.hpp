@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "reference/check.hpp"
+#include "reference/edge_map.hpp"
+
+namespace lb::reference {
+
+// How an output's elements are summed, as far as rounding goes. A row is a step of the first dimension.
+struct Summation {
+  std::shared_ptr<const int64_t[]> edge_starts;  // of each row's edges; null if it has none
+  int64_t terms_per_edge = 1;
+  int64_t other_terms = 0;
+  // fp32 roundings in the factors that scale the terms: divisions, square roots, interpolation weights.
+  double scale_roundings = 0;
+  // The terms are the exact fill's, so a short accumulator loses nothing.
+  bool integer_terms = false;
+  // How many per-tap partial sums make an element; by default, one for each of its row's edges.
+  std::optional<int64_t> partials;
+
+  int64_t edges(int64_t row) const { return edge_starts ? edge_starts[row + 1] - edge_starts[row] : 0; }
+};
+
+// One output as the reference computes it.
+struct Expected {
+  Tensor value;
+  // The sum of the absolute values of each element's terms. Without it, the output must equal `value` rounded
+  // once.
+  std::optional<Tensor> magnitude;
+  Summation summation;
+};
+using ExpectedOutputs = std::map<Role, Expected>;
+
+// What an operator's arithmetic works from.
+struct Question {
+  Layer layer;
+  const EdgeMap& edges;
+  const Points* points;
+  const Operands& inputs;
+  Fill fill;
+};
+
+ExpectedOutputs solve_conv(const Question& question);
+// Pools of all kinds, voxelize and devoxelize.
+ExpectedOutputs solve_pool(const Question& question);
+inline ExpectedOutputs solve_arithmetic(const Question& question) {
+  return question.layer.is_conv() ? solve_conv(question) : solve_pool(question);
+}
+ExpectedOutputs solve_map(const Posed& posed);
+
+struct Answer {
+  Posed posed;
+  Operands inputs;
+  Fill fill;
+  ExpectedOutputs outputs;  // an exact value is already rounded to its output's element
+};
+
+constexpr bool takes_maxima(const Layer& layer) {
+  return layer.op == Op::max_pool || layer.op == Op::global_max_pool;
+}
+
+}  // namespace lb::reference

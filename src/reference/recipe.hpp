@@ -1,0 +1,23 @@
+#pragma once
+
+#include "reference/check.hpp"
+
+namespace lb::reference {
+
+// The sizes of an exact fill. Its values are odd, and each of a weight matrix's sums has an odd count of odd
+// weights, so that every edge adds an odd number, never zero, to every channel of its row.
+struct Recipe {
+  int row_amplitude = 1;     // of the summed rows: the features or, in backward, the gradient
+  int factor_amplitude = 1;  // of what multiplies them: the weights or, in wgrad, the features
+  int64_t kept_weights = 1;  // of the channels that a tap sums over; the others' weights are zero
+  double row_density = 1;    // the share of the summed rows' elements that are not zero
+
+  bool operator==(const Recipe&) const = default;
+};
+
+// The channels that one edge's contribution to one element sums over.
+int64_t summed_channels(const Layer& layer);
+
+Recipe exact_recipe(const Posed& posed, const Numerics& numerics);
+
+}  // namespace lb::reference
