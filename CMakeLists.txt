@@ -23,6 +23,8 @@ foreach(folder core cloud device reference variants sweep stats report runner tu
   add_subdirectory(src/${folder})
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(LATTICEBENCH_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -2,8 +2,15 @@ option(LATTICEBENCH_WERROR "Treat compiler warnings as errors" OFF)
 
 add_library(lb_options INTERFACE)
 target_include_directories(lb_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
-set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${LATTICEBENCH_WERROR}>:-Werror>)
-target_compile_options(lb_options INTERFACE "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:${warnings}>")
+set(host_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(cuda_options --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra)
+if(LATTICEBENCH_WERROR)
+  list(APPEND host_options -Werror)
+  list(APPEND cuda_options --Werror=all-warnings -Xcompiler=-Werror)
+endif()
+set(LATTICEBENCH_COMPILE_OPTIONS "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:${host_options}>"
+                                 "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+target_compile_options(lb_options INTERFACE ${LATTICEBENCH_COMPILE_OPTIONS})
 
 # The library lb_<name> from the current folder's sources. Code that only parses and prints is COLD:
 # it compiles several times faster at -O1. Subfolders named cuda are built only with CUDA.

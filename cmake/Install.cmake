@@ -1,0 +1,23 @@
+include(GNUInstallDirs)
+
+# The tool looks for its sweeps in ../share, so these two folders are not configurable.
+install(TARGETS latticebench RUNTIME DESTINATION bin)
+install(DIRECTORY configs DESTINATION share/latticebench OPTIONAL)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(DIRECTORY include/ TYPE INCLUDE OPTIONAL)
+
+if(LATTICEBENCH_HAS_CUDA)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/latticebench)
+  install(TARGETS lb_kernels EXPORT latticebench-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY kernels/include/ TYPE INCLUDE OPTIONAL)
+  install(DIRECTORY kernels/example DESTINATION share/latticebench OPTIONAL)
+  install(EXPORT latticebench-targets NAMESPACE latticebench:: DESTINATION ${package_folder})
+  include(CMakePackageConfigHelpers)
+  configure_file(cmake/latticebench-config.cmake.in package/latticebench-config.cmake @ONLY)
+  write_basic_package_version_file(package/latticebench-config-version.cmake COMPATIBILITY SameMinorVersion)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})
+endif()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME latticebench-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)
