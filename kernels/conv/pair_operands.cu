@@ -1,0 +1,60 @@
+#include "kernels/conv/pair_operands.hpp"
+
+#include "kernels/conv/epilogue.cuh"
+
+namespace lb::kernels {
+namespace {
+
+// A thread writes 16 bytes.
+template <class Bits>
+__global__ void align_rows_kernel(const Bits* values, int rows, int channels, int pitch, Bits* aligned) {
+  constexpr int kWidth = 16 / sizeof(Bits);
+  const int64_t row = grid_row();
+  const int channel = grid_channel<kWidth>();
+  if (row >= rows || channel >= pitch) return;
+  Pack<Bits, kWidth> pack;
+#pragma unroll
+  for (int i = 0; i < kWidth; ++i)
+    pack.values[i] = channel + i < channels ? values[row * channels + channel + i] : 0;
+  *reinterpret_cast<uint4*>(aligned + row * pitch + channel) = same_bits<uint4>(pack);
+}
+
+template <class T>
+__global__ void lay_out_weights_kernel(Weights weights, bool transposed, WeightLayout layout, bool to_tf32,
+                                       T* laid_out) {
+  const auto item = static_cast<int>(thread_item());
+  if (item >= layout.per_tap()) return;
+  const int tap = blockIdx.y;
+  const int column = item / layout.run % layout.width;
+  const int level = item / layout.run / layout.width * layout.run + item % layout.run;
+  const int in = transposed ? column : level;
+  const int out = transposed ? level : column;
+  const bool exists = in < weights.channels_in && out < weights.channels_out;
+  const float weight = exists ? weight_at<T>(weights, tap, 0, in, out) : 0;
+  laid_out[tap * layout.per_tap() + item] = from_float<T>(to_tf32 ? from_float<Tf32>(weight).value : weight);
+}
+
+}  // namespace
+
+void align_rows(Scalar scalar, const void* values, int rows, int channels, void* aligned,
+                cudaStream_t stream) {
+  with_trainable_storage(scalar, [&](auto type) {
+    using Bits = Word<sizeof(type)>;
+    const int pitch = aligned_pitch(scalar, channels);
+    launch(align_rows_kernel<Bits>, row_grid(rows, pitch / kPackWidth<Bits>), stream,
+           static_cast<const Bits*>(values), rows, channels, pitch, static_cast<Bits*>(aligned));
+  });
+}
+
+void lay_out_weights(Scalar scalar, const Weights& weights, bool transposed, const WeightLayout& layout,
+                     void* laid_out, cudaStream_t stream) {
+  Grid grid = grid_for(layout.per_tap());
+  grid.blocks.y = weights.taps;
+  with_trainable_storage(scalar, [&](auto type) {
+    using T = decltype(type);
+    launch(lay_out_weights_kernel<T>, grid, stream, weights, transposed, layout, scalar == Scalar::tf32,
+           static_cast<T*>(laid_out));
+  });
+}
+
+}  // namespace lb::kernels

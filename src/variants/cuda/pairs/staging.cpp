@@ -1,0 +1,132 @@
+#include "variants/cuda/pairs/staging.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "variants/cuda/bridge.hpp"
+#include "variants/cuda/map/products.hpp"
+#include "variants/cuda/pairs/pair_plan.hpp"
+
+namespace lb::cuda {
+namespace {
+
+// About what a GPU moves in the time of one small GEMM call.
+constexpr int64_t kBytesPerCall = 4 << 20;
+
+class HostPairStarts : public MapProduct {
+ public:
+  explicit HostPairStarts(PlanContext& context)
+      : device_(&context.device()), lists_(pair_lists(context)), starts_(lists_.taps + 1) {}
+
+  void build() override {
+    device_->download(starts_.data(), lists_.starts, starts_.size() * sizeof(int32_t));
+  }
+  bool synchronises() const override { return true; }
+  const std::vector<int32_t>& starts() const { return starts_; }
+
+ private:
+  Device* device_;
+  kernels::PairLists lists_;
+  std::vector<int32_t> starts_;
+};
+
+class PairRanks : public MapProduct {
+ public:
+  PairRanks(PlanContext& context, bool reversed)
+      : pairs_{pair_lists(context), reversed},
+        rows_(target_side(context.problem()).rows),
+        ranks_(context.keep<int32_t>(static_cast<size_t>(rows_) * pairs_.lists.taps)),
+        stream_(stream_of(context)) {}
+
+  void build() override { kernels::rank_pairs(pairs_, rows_, ranks_, stream_); }
+  kernels::Table table() const { return {ranks_, rows_, pairs_.lists.taps}; }
+
+ private:
+  kernels::DirectedPairs pairs_;
+  int rows_;
+  int32_t* ranks_;
+  cudaStream_t stream_;
+};
+
+std::vector<TapBatch> mirrored_batches(const std::vector<int>& counts) {
+  std::vector<TapBatch> batches;
+  for (int low = 0, high = static_cast<int>(counts.size()) - 1; low <= high; ++low, --high) {
+    if (low < high && counts[low] > 0 && counts[high] > 0) {
+      batches.push_back({low, high - low, 2, std::max(counts[low], counts[high])});
+    } else if (const int tap = counts[low] > 0 ? low : high; counts[tap] > 0) {
+      batches.push_back({tap, 1, 1, counts[tap]});
+    }
+  }
+  return batches;
+}
+
+// A tap joins the batch before it if that adds less than `padding_limit` slots of padding.
+std::vector<TapBatch> adjacent_batches(const std::vector<int>& counts, int64_t padding_limit) {
+  std::vector<TapBatch> batches;
+  for (int tap = 0; tap < std::ssize(counts); ++tap) {
+    if (counts[tap] == 0) continue;
+    if (tap > 0 && counts[tap - 1] > 0) {
+      TapBatch& last = batches.back();
+      const int rows = std::max(last.rows, counts[tap]);
+      if (int64_t{rows - last.rows} * last.taps + (rows - counts[tap]) < padding_limit) {
+        last = {last.first_tap, 1, last.taps + 1, rows};
+        continue;
+      }
+    }
+    batches.push_back({tap, 1, 1, counts[tap]});
+  }
+  return batches;
+}
+
+}  // namespace
+
+const std::vector<int32_t>& host_pair_starts(PlanContext& context) {
+  const std::string key = lookup_key(context.problem(), Direction::gather);
+  return context.product<HostPairStarts>("pair counts", key).starts();
+}
+
+kernels::Table pair_ranks(PlanContext& context) {
+  const bool reversed = context.layer().pass == Pass::dgrad;
+  const std::string key = text("{} {}", lookup_key(context.problem(), Direction::gather), reversed);
+  return context.product<PairRanks>("pair ranks", key, reversed).table();
+}
+
+int identity_tap(const Layer& layer) {
+  if (layer.support != Support::submanifold) return -1;
+  const Geometry& geometry = layer.geometry;
+  int tap = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int position = geometry.padding[axis] / geometry.dilation[axis];
+    const int rest = geometry.padding[axis] % geometry.dilation[axis];
+    if (rest != 0 || position < 0 || position >= geometry.kernel[axis]) return -1;
+    tap = tap * geometry.kernel[axis] + position;
+  }
+  return tap;
+}
+
+Staging stage_taps(const std::vector<int32_t>& starts, int identity, Batching batching, size_t slot_bytes) {
+  std::vector<int> counts(starts.size() - 1);
+  for (int tap = 0; tap < std::ssize(counts); ++tap) counts[tap] = starts[tap + 1] - starts[tap];
+  const int identity_rows = identity < 0 ? 0 : std::exchange(counts[identity], 0);
+  const int64_t padding_limit =
+      batching == Batching::adjacent ? kBytesPerCall / static_cast<int64_t>(slot_bytes) : 0;
+
+  Staging staging;
+  staging.batches =
+      batching == Batching::mirrored ? mirrored_batches(counts) : adjacent_batches(counts, padding_limit);
+  if (identity_rows > 0) staging.batches.push_back({identity, 1, 1, identity_rows});
+  for (const TapBatch& batch : staging.batches) {
+    for (int member = 0; member < batch.taps; ++member) {
+      staging.slots.first[batch.first_tap + member * batch.tap_step] =
+          static_cast<int32_t>(staging.slot_count);
+      staging.slot_count += batch.rows;
+    }
+  }
+  if (staging.slot_count > INT32_MAX) throw OutOfMemory("the padded taps need more than 2^31 staged rows");
+  staging.gathered_slots = staging.slot_count - identity_rows;
+  return staging;
+}
+
+}  // namespace lb::cuda

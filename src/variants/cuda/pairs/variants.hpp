@@ -1,0 +1,11 @@
+#pragma once
+
+#include "variants/variant.hpp"
+
+namespace lb::cuda {
+
+void add_fetch_variants(VariantList& list);
+void add_gather_gemm_scatter_variants(VariantList& list);
+void add_pair_wgrad_variant(VariantList& list);
+
+}  // namespace lb::cuda
