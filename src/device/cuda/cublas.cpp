@@ -18,10 +18,14 @@ struct CublasApi {
   decltype(&cublasSetWorkspace_v2) set_workspace;
   decltype(&cublasSetMathMode) set_math_mode;
   decltype(&cublasGetStatusString) status_string;
-  // Spelt out, because the header overloads this one.
+  // Spelt out, because the header overloads these two.
   cublasStatus_t (*gemm)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
                          const void*, cudaDataType, int, const void*, cudaDataType, int, const void*, void*,
                          cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+  cublasStatus_t (*batched_gemm)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                 const void*, const void*, cudaDataType, int, long long, const void*,
+                                 cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                 long long, int, cublasComputeType_t, cublasGemmAlgo_t);
   decltype(&cublasLtMatmulDescInit_internal) init_operation;
   decltype(&cublasLtMatmulDescSetAttribute) set_attribute;
   decltype(&cublasLtMatrixLayoutInit_internal) init_layout;
@@ -49,6 +53,7 @@ std::optional<CublasApi> load_cublas() {
                       find_symbol(library, "cublasSetMathMode", api.set_math_mode) &&
                       find_symbol(library, "cublasGetStatusString", api.status_string) &&
                       find_symbol(library, "cublasGemmEx", api.gemm) &&
+                      find_symbol(library, "cublasGemmStridedBatchedEx", api.batched_gemm) &&
                       find_symbol(library, "cublasLtMatmulDescInit_internal", api.init_operation) &&
                       find_symbol(library, "cublasLtMatmulDescSetAttribute", api.set_attribute) &&
                       find_symbol(library, "cublasLtMatrixLayoutInit_internal", api.init_layout) &&
@@ -154,8 +159,16 @@ void Cublas::gemm(const Gemm& gemm) {
   const float alpha = 1;
   const float beta = gemm.accumulate ? 1 : 0;
 
+  const auto compute = gemm.dtype == Dtype::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+  if (gemm.batches > 1) {
+    require_blas(cublas_api()->batched_gemm(handle_.get(), b.operation, a.operation, gemm.n, gemm.m, gemm.k,
+                                            &alpha, gemm.b, b.type, b.pitch, gemm.b_stride, gemm.a, a.type,
+                                            a.pitch, gemm.a_stride, &beta, gemm.c, c.type, c.pitch,
+                                            gemm.c_stride, gemm.batches, compute, CUBLAS_GEMM_DEFAULT),
+                 "multiplying batches of matrices");
+    return;
+  }
   if (gemm.dtype != Dtype::fp8) {
-    const auto compute = gemm.dtype == Dtype::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     require_blas(cublas_api()->gemm(handle_.get(), b.operation, a.operation, gemm.n, gemm.m, gemm.k, &alpha,
                                     gemm.b, b.type, b.pitch, gemm.a, a.type, a.pitch, &beta, gemm.c, c.type,
                                     c.pitch, compute, CUBLAS_GEMM_DEFAULT),

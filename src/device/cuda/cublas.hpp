@@ -24,6 +24,8 @@ struct Gemm {
   bool c_fp32 = false;        // otherwise c is stored like a and b
   bool accumulate = false;    // add to c
   int a_pitch = 0, b_pitch = 0, c_pitch = 0;
+  int batches = 1;  // not for fp8; the strides are the elements from one batch's matrix to the next
+  int64_t a_stride = 0, b_stride = 0, c_stride = 0;
 };
 
 // Why cuBLAS cannot be loaded; none if it can. Touches no device.
