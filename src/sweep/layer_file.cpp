@@ -67,14 +67,16 @@ void write_conv_keys(const Layer& layer, KeyLines& keys) {
 LayerFile load_layer_file(const std::filesystem::path& path, const LayerHints& hints) {
   const JsonNode root = JsonNode::load(path);
   check_version(root, kLayerFileVersion);
-  root.allow_keys(layer_key_names({"version", "description", "voxel", "origin"}));
+  root.allow_keys(layer_key_names({"version", "description", "voxel", "origin", "batches"}));
   LayerDraft start;
   start.layer.bias = hints.bias;
+  start.has_target = hints.target;
   LayerFile file;
   file.layer =
       parse_single_layer(root, start, [&](LayerDraft& draft) { take_channels(root, hints, draft.layer); });
   if (const auto voxel = root.find("voxel")) file.voxel = parse_voxel(*voxel);
   if (const auto origin = root.find("origin")) file.origin = parse_point(*origin);
+  if (const auto batches = root.find("batches")) file.batches = batches->integer(1, limits::kBatches);
   return file;
 }
 
@@ -93,6 +95,7 @@ std::string layer_file_text(const LayerFile& file) {
   if (layer.op == Op::devoxelize) keys.word("interpolation", name_of(layer.interpolation));
   if (file.voxel) keys.point("voxel", *file.voxel);
   if (file.origin != Point{}) keys.point("origin", file.origin);
+  if (file.batches) keys.raw("batches", std::to_string(*file.batches));
   return keys.object();
 }
 

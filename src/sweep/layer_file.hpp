@@ -13,6 +13,7 @@ namespace lb {
 struct LayerHints {
   std::optional<int> channels_in, channels_out;  // a `channels` key must agree with them
   bool bias = false;                             // the default of the `bias` key
+  bool target = false;                           // makes `target` the default support
 };
 
 // A layer.json: one case with single values.
@@ -20,6 +21,7 @@ struct LayerFile {
   Layer layer;
   std::optional<Point> voxel;  // the keys `voxel` and `origin`: the grid of voxelize and devoxelize
   Point origin{0, 0, 0};
+  std::optional<int> batches;  // the item count, for empty items at the end
 };
 
 // Channels that neither the hints nor the file give are 1, or `groups`. Throws InputError.

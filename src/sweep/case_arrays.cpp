@@ -1,0 +1,114 @@
+#include "sweep/case_arrays.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/error.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "reference/cells.hpp"
+
+namespace lb {
+namespace {
+
+Shape squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+}  // namespace
+
+std::string shape_text(const Shape& shape) {
+  std::vector<std::string> lengths;
+  for (const int64_t length : shape) lengths.push_back(std::to_string(length));
+  return "[" + join(lengths, ", ") + "]";
+}
+
+NpyArray& CaseArrays::array(const std::string& file) {
+  if (!read_.contains(file)) read_[file] = read_npy(folder_ / file);
+  return read_.at(file);
+}
+
+NpyArray CaseArrays::take(const std::string& file) {
+  NpyArray taken = std::move(array(file));
+  read_.erase(file);
+  taken_.insert(file);
+  return taken;
+}
+
+Shape CaseArrays::shape(const std::string& file) { return has(file) ? array(file).shape : Shape{}; }
+
+std::vector<Coord> CaseArrays::coords(const std::string& file) {
+  const NpyArray found = take(file);
+  const Shape& shape = found.shape;
+  const std::vector<double>& values = found.values;
+  if (shape.size() != 2 || shape[1] < 3 || shape[1] > 4) {
+    fail(file, text("the shape is {}; expected [rows, 4], as (batch, x, y, z)", shape_text(shape)));
+  }
+  if (shape[0] > limits::kRows) fail(file, text("{} rows are past the limit of {}", shape[0], limits::kRows));
+  require_integers(file, values, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
+  Rows rows;
+  for (int64_t row = 0, end = shape[1]; row < shape[0]; ++row, end += shape[1]) {
+    const auto column = [&](int from_end) { return static_cast<int32_t>(values[end - from_end]); };
+    const Coord coord{shape[1] == 4 ? column(4) : 0, column(3), column(2), column(1)};
+    if (coord.batch < 0 || coord.batch >= limits::kBatches) {
+      fail(file, text("row {} has the batch index {}; the first column counts from 0 to at most {}", row,
+                      coord.batch, limits::kBatches - 1));
+    }
+    rows.coords.push_back(coord);
+  }
+  try {
+    const reference::RowIndex distinct(rows);
+  } catch (const InputError& error) {
+    fail(file, error.what());
+  }
+  return std::move(rows.coords);
+}
+
+std::vector<Point> CaseArrays::positions(const std::string& file) {
+  const NpyArray found = take(file);
+  const Shape& shape = found.shape;
+  const std::vector<double>& values = found.values;
+  if (shape.size() != 2 || shape[1] != 3) {
+    fail(file, text("the shape is {}; expected [points, 3], with any batch indices in batch.npy",
+                    shape_text(shape)));
+  }
+  std::vector<Point> points;
+  for (size_t i = 0; i < values.size(); i += 3) points.push_back({values[i], values[i + 1], values[i + 2]});
+  return points;
+}
+
+std::vector<double> CaseArrays::values(const std::string& file, const Shape& shape, const std::string& axes) {
+  NpyArray found = take(file);
+  if (squeezed(found.shape) != squeezed(shape)) {
+    fail(file,
+         text("the shape is {}; expected {}, as [{}]", shape_text(found.shape), shape_text(shape), axes));
+  }
+  return std::move(found.values);
+}
+
+void CaseArrays::require_integers(const std::string& file, std::span<const double> values, double low,
+                                  double high) const {
+  for (const double value : values) {
+    if (value < low || value > high || value != std::floor(value)) {
+      fail(file, text("expected whole numbers from {} to {}, found {}", low, high, value));
+    }
+  }
+}
+
+void CaseArrays::fail(const std::string& file, const std::string& cause) const {
+  throw InputError(text("{}: {}", (folder_ / file).string(), cause));
+}
+
+std::vector<std::string> CaseArrays::unused() const {
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+    const std::string file = entry.path().filename();
+    if (glob_matches("[!.]*.npy", file) && !taken_.contains(file)) files.push_back(file);
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace lb
