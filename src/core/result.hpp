@@ -44,8 +44,9 @@ struct Result {
   std::string input_digest;  // of the coordinates, so that comparisons can refuse another input
   std::optional<Timing> time_us;
   double schedule_us = 0, pack_us = 0;
-  std::map<std::string, double> schedule_parts_us;  // by map product
-  std::map<std::string, double> tried_us;           // under "best": each configuration's brief time
+  std::map<std::string, double> schedule_parts_us;   // by map product
+  std::map<std::string, double> shared_products_us;  // in a network: the same, by ProductEntry::id
+  std::map<std::string, double> tried_us;            // under "best": each configuration's brief time
   int64_t workspace_bytes = 0, schedule_bytes = 0, packed_bytes = 0;
   double useful_flop = 0, executed_flop = 0, least_bytes = 0;
   double floor_us = 0;  // 0 where the ceilings were not measured

@@ -34,6 +34,7 @@ void put_costs(Json& json, const Result& result) {
   json["schedule_us"] = rounded_json(result.schedule_us);
   json["pack_us"] = rounded_json(result.pack_us);
   put_measures(json, "schedule_parts_us", result.schedule_parts_us);
+  put_measures(json, "shared_products_us", result.shared_products_us);
   put_measures(json, "tried_us", result.tried_us);
   json["workspace_bytes"] = result.workspace_bytes;
   put_count(json, "schedule_bytes", result.schedule_bytes);
@@ -135,6 +136,7 @@ void from_json(const Json& json, Result& result) {
   read_optional(json, "schedule_us", result.schedule_us);
   read_optional(json, "pack_us", result.pack_us);
   read_optional(json, "schedule_parts_us", result.schedule_parts_us);
+  read_optional(json, "shared_products_us", result.shared_products_us);
   read_optional(json, "tried_us", result.tried_us);
   read_optional(json, "workspace_bytes", result.workspace_bytes);
   read_optional(json, "schedule_bytes", result.schedule_bytes);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "core/random.hpp"
 #include "core/text.hpp"
 #include "reference/cells.hpp"
 #include "reference/edge_map.hpp"
@@ -36,6 +37,18 @@ bool within_extent(const Layer& layer, const Cell& cell) {
   return true;
 }
 
+// From what the rows are made of, so that a map product has the same key in every worker process.
+uint64_t generated_id(const Layer& layer, const Rows& input) {
+  const Geometry& geometry = layer.geometry;
+  uint64_t id =
+      random_bits(input.id, static_cast<uint64_t>(layer.support) * 2 + (layer.is_transposed() ? 1 : 0));
+  for (const Axes& axes : {geometry.kernel, geometry.stride, geometry.padding, geometry.dilation,
+                           geometry.extent.value_or(Axes{})}) {
+    for (const int value : axes) id = random_bits(id, value);
+  }
+  return id;
+}
+
 SharedRows generated_rows(const Layer& layer, const Rows& input) {
   const Geometry& geometry = layer.geometry;
   const bool floors = layer.support == Support::floor;
@@ -54,7 +67,9 @@ SharedRows generated_rows(const Layer& layer, const Rows& input) {
     for (int axis = 0; axis < 3; ++axis) cell[axis] = floor_div(cell[axis], geometry.stride[axis]);
     add(0, cell);
   };
-  return make_rows(distinct_coords(input.size(), floors ? 1 : geometry.taps(), append), input.batches);
+  return std::make_shared<const Rows>(
+      Rows{distinct_coords(input.size(), floors ? 1 : geometry.taps(), append), input.batches,
+           generated_id(layer, input)});
 }
 
 Topology kernel_topology(const Layer& layer, const Sites& sites) {

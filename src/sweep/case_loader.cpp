@@ -4,6 +4,18 @@
 #include "sweep/digest.hpp"
 
 namespace lb {
+namespace {
+
+// So that a map product has the same key in every worker process.
+SharedRows identified_by_content(Rows rows) {
+  Digest digest;
+  digest.add(rows.coords);
+  digest.add_word(rows.batches);
+  rows.id = digest.bits();
+  return std::make_shared<const Rows>(std::move(rows));
+}
+
+}  // namespace
 
 CaseLoader::CaseLoader(const Sweep& sweep, CloudNotes notes)
     : specs_(sweep.clouds), missing_files_(sweep.missing_files), notes_(std::move(notes)) {}
@@ -17,7 +29,7 @@ const CloudSpec& CaseLoader::spec_of(const std::string& cloud) const {
 
 SharedRows CaseLoader::rows_of(const std::string& cloud) {
   SharedRows& rows = rows_[cloud];
-  if (!rows) rows = load_rows(spec_of(cloud), notes_);
+  if (!rows) rows = identified_by_content(*load_rows(spec_of(cloud), notes_));
   return rows;
 }
 
@@ -45,15 +57,7 @@ std::string CaseLoader::input_digest(const Case& one) {
   const reference::Sites sites = sites_of(one);
   Digest digest;
   for (const SharedRows& rows : {sites.input, sites.target}) {
-    if (!rows) continue;
-    const auto [known, is_new] = row_digests_.try_emplace(rows->id);
-    if (is_new) {
-      Digest own;
-      own.add(rows->coords);
-      own.add_word(rows->batches);
-      known->second = own.bits();
-    }
-    digest.add_word(known->second);
+    if (rows) digest.add_word(rows->id);
   }
   if (sites.points) {
     digest.add(sites.points->positions);
@@ -69,7 +73,6 @@ void CaseLoader::forget() {
   poser_.forget();
   rows_.clear();
   points_.clear();
-  row_digests_.clear();
 }
 
 }  // namespace lb

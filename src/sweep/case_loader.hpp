@@ -35,7 +35,6 @@ class CaseLoader {
   reference::Poser poser_;
   std::map<std::string, SharedRows> rows_;
   std::map<std::string, SharedPoints> points_;
-  std::map<uint64_t, uint64_t> row_digests_;  // by Rows::id
 };
 
 }  // namespace lb

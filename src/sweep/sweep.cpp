@@ -92,7 +92,7 @@ void use_own_scans(const SweepOptions& options, Sweep& sweep) {
     replaced = true;
   }
   if (!replaced)
-    throw InputError(text("--scan: {} has no generated street scan to replace", sweep.file.string()));
+    throw InputError(text("--scans: {} has no generated street scan to replace", sweep.file.string()));
 }
 
 void add_cloud(const CloudSpec& spec, Digest& digest) {

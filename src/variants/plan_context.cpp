@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/text.hpp"
+
 namespace lb {
 namespace {
 
@@ -28,6 +30,7 @@ MapProduct& PlanContext::find_or_make(const std::string& name, const std::string
   if (!store_->products.contains(full_key)) {
     auto made = std::make_shared<ProductEntry>();
     made->name = name;
+    made->id = text("{} {:012x}", name, std::hash<std::string>()(key) & 0xFFFF'FFFF'FFFF);
     under_construction_.push_back(made.get());
     try {
       made->product = make();

@@ -32,6 +32,7 @@ struct GivenEntry {
 
 struct ProductEntry {
   std::string name;  // for people: "table", "schedule"
+  std::string id;    // the name and a hash of the key: the same for all the plans that share it
   std::unique_ptr<MapProduct> product;
   std::vector<Buffer> kept;                            // what launches read
   std::vector<Buffer> scratch;                         // needed only while building
