@@ -225,6 +225,14 @@ void gather_pool_backward(const LocalPool& local, const PoolGradient& gradient, 
   const Ties ties{gradient, static_cast<float*>(workspace), pool.channels};
   with_trainable_storage(pool.scalar, [&](auto type) {
     walk_rows<TieShares, decltype(type)>(local.gather, ties, walk, stream);
+  });
+  gather_tie_shares(local, gradient, ties.shares, walk, stream);
+}
+
+void gather_tie_shares(const LocalPool& local, const PoolGradient& gradient, float* shares, Walk walk,
+                       cudaStream_t stream) {
+  const Ties ties{gradient, shares, local.pool.channels};
+  with_trainable_storage(local.pool.scalar, [&](auto type) {
     walk_rows<TieSum, decltype(type)>(local.reversed, ties, walk, stream);
   });
 }

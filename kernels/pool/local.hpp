@@ -34,6 +34,10 @@ size_t gather_pool_backward_workspace(const LocalPool& local);
 void gather_pool_backward(const LocalPool& local, const PoolGradient& gradient, Walk walk, void* workspace,
                           cudaStream_t stream);
 
+// A maximum's second step alone: `shares` [output rows, channels] is what each tied input receives.
+void gather_tie_shares(const LocalPool& local, const PoolGradient& gradient, float* shares, Walk walk,
+                       cudaStream_t stream);
+
 // How many edges reach a row that a scatter writes. With one at most, plain stores replace the atomics.
 enum class Arrivals { many, at_most_one, exactly_one };
 

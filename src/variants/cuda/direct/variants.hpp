@@ -15,6 +15,9 @@ std::shared_ptr<const Variant> make_direct();
 std::shared_ptr<const Variant> make_depthwise();
 std::shared_ptr<const Variant> make_pool_gather();
 std::shared_ptr<const Variant> make_pool_scatter();
+std::shared_ptr<const Variant> make_global_pool();
+std::shared_ptr<const Variant> make_voxel_gather();
+std::shared_ptr<const Variant> make_voxel_scatter();
 
 // fp8 is forward only, which the sweep enforces.
 inline std::vector<Dtype> every_dtype() {

@@ -1,0 +1,215 @@
+#include <algorithm>
+
+#include "kernels/pool/grouped.hpp"
+#include "kernels/pool/local.hpp"
+#include "kernels/pool/ties.cuh"
+
+namespace lb::kernels {
+namespace {
+
+constexpr int kInFlight = 4;
+
+// Calls visit(values, member) for every step-th member from `first` to `end`. The next members are fetched
+// while their predecessors' values are on the way.
+template <int kWidth, class T, class Visit>
+__device__ __forceinline__ void for_members(const Groups& groups, const Column<const T>& values, int first,
+                                            int end, int step, Visit visit) {
+  int next[kInFlight];
+  const auto fetch_members = [&] {
+#pragma unroll
+    for (int turn = 0; turn < kInFlight; ++turn, first += step) {
+      next[turn] = first < end ? __ldg(groups.members + first) : -1;
+    }
+  };
+  fetch_members();
+#pragma unroll 1
+  while (next[0] >= 0) {
+    int members[kInFlight];
+    Stored<T, kWidth> loaded[kInFlight];
+#pragma unroll
+    for (int turn = 0; turn < kInFlight; ++turn) {
+      members[turn] = next[turn];
+      const int row = groups.table.taps == 1 ? members[turn] : members[turn] % groups.table.rows;
+      if (members[turn] >= 0) loaded[turn] = load_stored<kWidth>(values.at(row));
+    }
+    fetch_members();
+#pragma unroll
+    for (int turn = 0; turn < kInFlight; ++turn) {
+      if (members[turn] >= 0) visit(widen(loaded[turn]), members[turn]);
+    }
+  }
+}
+
+template <class T, int kWidth>
+__global__ void short_groups_kernel(Pool pool, Groups groups, const float* edge_weights, const void* values,
+                                    void* result) {
+  const int group = grid_row();
+  const int channel = grid_channel<kWidth>();
+  if (group >= groups.count || channel >= pool.channels) return;
+  const int first = groups.starts[group];
+  const int end = groups.starts[group + 1];
+  Floats<kWidth> sums{};
+  for_members<kWidth>(groups, Column<const T>(values, pool.channels, channel), first, end, 1,
+                      [&](const Floats<kWidth>& terms, int member) {
+                        const float weight = edge_weights != nullptr ? __ldg(edge_weights + member) : 1;
+#pragma unroll
+                        for (int index = 0; index < kWidth; ++index) {
+                          sums[index] = fmaf(weight, terms[index], sums[index]);
+                        }
+                      });
+  if (pool.kind == PoolKind::mean && end - first > 1) sums = divided(sums, static_cast<float>(end - first));
+  store_floats(Column<Result<T>>(result, pool.channels, channel).at(group), sums);
+}
+
+struct GlobalFold {
+  Pool pool;
+  Groups groups;
+  int parts = 1;              // of each group
+  float* partials = nullptr;  // [groups, parts, channels]
+  float* shares = nullptr;    // [groups, channels]
+  const void* features = nullptr;
+  void* output = nullptr;
+  // With these, the fold counts the features that equal the maxima and leaves `shares` in place of `output`.
+  const void* maxima = nullptr;
+  const void* grad_output = nullptr;
+
+  GlobalFold(const Pool& shape, const Groups& items, Arena& arena) : pool(shape), groups(items) {
+    constexpr int kLeastPartRows = 128;
+    const int wanted = std::min(4 * multiprocessor_count(), groups.table.rows / kLeastPartRows);
+    parts = std::max(1, wanted / std::max(groups.count, 1));
+    const size_t values = static_cast<size_t>(groups.count) * pool.channels;
+    partials = arena.take<float>(values * parts);
+    if (pool.kind == PoolKind::max) shares = arena.take<float>(values);
+  }
+
+  __device__ bool takes_maxima() const { return pool.kind == PoolKind::max && maxima == nullptr; }
+  __device__ float nothing() const { return takes_maxima() ? -INFINITY : 0; }
+  __device__ float operator()(float left, float right) const {
+    return takes_maxima() ? Larger{}(left, right) : left + right;
+  }
+};
+
+template <class T, int kWidth>
+__global__ void __launch_bounds__(kRowBlockThreads, 4) fold_parts_kernel(const GlobalFold fold) {
+  await_previous_kernel();
+  const int channels = fold.pool.channels;
+  const int channel = grid_channel<kWidth>();
+  const int group = blockIdx.x / fold.parts;
+  const int group_start = fold.groups.starts[group];
+  const int group_end = fold.groups.starts[group + 1];
+  const int part_rows = ceil_div(group_end - group_start, fold.parts);
+  const int start = group_start + blockIdx.x % fold.parts * part_rows;
+  const int end = channel < channels ? min(start + part_rows, group_end) : 0;
+  const auto for_rows = [&](auto visit) {
+    for_members<kWidth>(fold.groups, Column<const T>(fold.features, channels, channel), start + threadIdx.y,
+                        end, blockDim.y, [&](const Floats<kWidth>& values, int) { visit(values); });
+  };
+
+  auto total = filled<kWidth>(fold.nothing());
+  const auto fold_rows = [&](auto combine) {
+    for_rows([&](const Floats<kWidth>& values) {
+#pragma unroll
+      for (int index = 0; index < kWidth; ++index) total[index] = combine(total[index], values[index]);
+    });
+  };
+  if (fold.takes_maxima()) {
+    fold_rows(Larger{});
+  } else if (fold.maxima == nullptr) {
+    fold_rows(Add{});
+  } else if (channel < channels) {
+    const auto maxima = load_floats<kWidth>(Column<const T>(fold.maxima, channels, channel).at(group));
+    for_rows([&](const Floats<kWidth>& values) { count_ties(total, values, maxima); });
+  }
+  total = fold_block_rows(total, fold);
+  if (threadIdx.y == 0 && channel < channels) {
+    store_floats(fold.partials + int64_t{blockIdx.x} * channels + channel, total);
+  }
+}
+
+// Threads in y share a group's parts.
+template <class Out>
+__global__ void join_parts_kernel(const GlobalFold fold) {
+  await_previous_kernel();
+  const int channels = fold.pool.channels;
+  const int channel = grid_channel<1>();
+  const int group = blockIdx.x;
+  const int parts = channel < channels ? fold.parts : 0;
+  auto total = filled<1>(fold.nothing());
+#pragma unroll 8
+  for (int part = threadIdx.y; part < parts; part += blockDim.y) {
+    total[0] = fold(total[0], fold.partials[(int64_t{group} * fold.parts + part) * channels + channel]);
+  }
+  total = fold_block_rows(total, fold);
+  if (threadIdx.y != 0 || channel >= channels) return;
+
+  const int64_t offset = int64_t{group} * channels + channel;
+  if (fold.maxima != nullptr) {
+    const auto gradient = load_floats<1>(static_cast<const Out*>(fold.grad_output) + offset);
+    store_floats(fold.shares + offset, shared_among(gradient, total));
+    return;
+  }
+  const float size = fold.groups.sizes[group];
+  if (fold.pool.kind == PoolKind::mean) total = divided(total, size);
+  store_floats(static_cast<Out*>(fold.output) + offset, size > 0 ? total : Floats<1>{});
+}
+
+void run_fold(const GlobalFold& fold, cudaStream_t stream) {
+  constexpr int kJoinedChannels = 8;
+  const int channels = fold.pool.channels;
+  with_storage(fold.pool.scalar, [&](auto type) {
+    using T = decltype(type);
+    with_width<T>(channels, [&](auto width) {
+      Grid grid = row_grid(fold.groups.table.rows, channels / width);
+      grid.blocks.x = fold.groups.count * fold.parts;
+      launch_early(fold_parts_kernel<T, decltype(width)::value>, grid, stream, fold);
+    });
+    const Grid grid{dim3(fold.groups.count, ceil_div(channels, kJoinedChannels)),
+                    dim3(kJoinedChannels, kRowBlockThreads / kJoinedChannels)};
+    launch_early(join_parts_kernel<Result<T>>, grid, stream, fold);
+  });
+}
+
+}  // namespace
+
+void pool_short_groups(const Pool& pool, const Groups& groups, const float* edge_weights, const void* values,
+                       void* result, cudaStream_t stream) {
+  with_storage(pool.scalar, [&](auto type) {
+    using T = decltype(type);
+    with_width<T>(pool.channels, [&](auto width) {
+      launch(short_groups_kernel<T, decltype(width)::value>, row_grid(groups.count, pool.channels / width),
+             stream, pool, groups, edge_weights, values, result);
+    });
+  });
+}
+
+size_t global_pool_workspace(const Pool& pool, const Groups& groups) {
+  Arena arena;
+  GlobalFold(pool, groups, arena);
+  return arena.bytes();
+}
+
+void global_pool(const Pool& pool, const Groups& groups, const void* features, void* output, void* workspace,
+                 cudaStream_t stream) {
+  Arena arena(workspace);
+  GlobalFold fold(pool, groups, arena);
+  fold.features = features;
+  fold.output = output;
+  run_fold(fold, stream);
+}
+
+void global_pool_backward(const Pool& pool, const Groups& groups, const PoolGradient& gradient,
+                          void* workspace, cudaStream_t stream) {
+  if (groups.table.rows == 0) return;
+  LocalPool spread{pool, {}, groups.table};
+  spread.totals = groups.sizes;
+  if (pool.kind != PoolKind::max) return gather_pool_backward(spread, gradient, {}, nullptr, stream);
+  Arena arena(workspace);
+  GlobalFold fold(pool, groups, arena);
+  fold.features = gradient.features;
+  fold.maxima = gradient.saved_output;
+  fold.grad_output = gradient.grad_output;
+  run_fold(fold, stream);
+  gather_tie_shares(spread, gradient, fold.shares, {}, stream);
+}
+
+}  // namespace lb::kernels
