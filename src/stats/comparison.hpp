@@ -1,0 +1,92 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/result.hpp"
+
+namespace lb::stats {
+
+// From the worst to the best. `failed` is a wrong result, a crash or a time-out; `missing` ran only in the
+// base; `unmatched` has no good result in the base to be measured against.
+enum class Verdict { failed, missing, regressed, inconclusive, improved, unmatched, passed };
+LB_ENUM_NAMES(Verdict, "failed", "missing", "regressed", "inconclusive", "improved", "unmatched", "passed")
+
+// Excuses the regressed, inconclusive or missing cases that match; never a failed one.
+struct Waiver {
+  std::string pattern;  // a glob on result ids or case ids
+  std::string reason;
+  std::string expires;          // YYYY-MM-DD, the last day on which it holds
+  std::optional<double> up_to;  // the largest slowdown that it excuses, as a fraction
+};
+
+struct Criteria {
+  // A slowdown counts if it exceeds both.
+  double min_effect = 0.05;
+  double min_effect_us = 1;
+  std::optional<double> min_mean_effect;  // for the geometric mean, in place of the cases' own
+  double false_alarm = 0.01;              // the chance of any false regression, over all cases and looks
+  double false_pass = 0.05;               // the chance that a case slower by the minimum effect passes
+  double assumed_noise = 0.03;            // of one process, where stored runs are too few to show it
+  std::vector<Waiver> waivers;
+  std::string today;  // YYYY-MM-DD
+};
+
+// New time over base time.
+struct Change {
+  double ratio = 1;
+  double low = 1, high = 1;  // the bounds by which a case passes
+  double limit = 1;          // the ratio at the minimum effect
+  double p_slower = 1;       // one-sided and uncorrected
+  int count = 0;             // pairs, or the runs of the side that has fewer
+};
+
+// What a machine can tell about one case, as fractions.
+struct Sensitivity {
+  double noise = 0;       // the standard deviation of one process's time
+  double detectable = 0;  // the smallest slowdown that regresses in four gates of five
+};
+
+// One entry a pair, above 0. Pair i of every case comes from the same two processes.
+struct PairedTimes {
+  std::vector<double> base_us, new_us;
+};
+
+struct Judgement {
+  std::string id, case_id;
+  Verdict verdict = Verdict::passed;
+  double base_us = 0, new_us = 0;  // 0 where not timed
+  std::optional<Change> change;
+  std::string base_config, new_config;
+  std::string note;
+  std::optional<Waiver> waiver;  // set if it excuses the verdict
+  std::optional<Sensitivity> sensitivity;
+  PairedTimes pairs;  // all that a gate measured
+};
+
+enum class Method { paired, calibration, stored };
+LB_ENUM_NAMES(Method, "paired", "calibration", "stored")
+
+struct Comparison {
+  Method method = Method::stored;
+  Criteria criteria;
+  Environment base, candidate;
+  std::vector<Judgement> cases;
+  std::optional<Judgement> geometric_mean;  // of the timed cases that no waiver excuses
+  std::vector<std::string> notes;
+
+  // Of the cases that are not waived.
+  int count(Verdict verdict) const;
+  int waived() const;
+  // failed, regressed, inconclusive or passed. With no case timed on both sides nothing passes.
+  Verdict overall() const;
+};
+
+enum class OnInconclusive { report, pass, fail };
+LB_ENUM_NAMES(OnInconclusive, "report", "pass", "fail")
+
+ExitStatus exit_status(const Comparison& comparison, OnInconclusive policy = OnInconclusive::report);
+
+}  // namespace lb::stats

@@ -1,0 +1,106 @@
+#include "stats/merge.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "stats/matching.hpp"
+
+namespace lb::stats {
+namespace {
+
+std::string build_text(const Environment& environment) {
+  return text("{} {} ({})", environment.version, environment.commit, environment.build);
+}
+
+std::optional<std::string> why_foreign(const ResultFile& first, const ResultFile& other) {
+  if (first.shard->count != other.shard->count) {
+    return text("another split: {} shards against {}", first.shard->count, other.shard->count);
+  }
+  if (auto difference = conditions_differ(first.environment, other.environment)) return difference;
+  if (first.environment.seed != other.environment.seed) {
+    return text("another seed: {} against {}", first.environment.seed, other.environment.seed);
+  }
+  if (first.sweep_digest != other.sweep_digest) return "another sweep or filter";
+  if (build_text(first.environment) != build_text(other.environment)) {
+    return text("another build: {} against {}", build_text(first.environment), build_text(other.environment));
+  }
+  return std::nullopt;
+}
+
+void require_one_run(const std::vector<NamedShard>& shards) {
+  for (const NamedShard& shard : shards) {
+    if (!shard.file.shard)
+      throw InputError(text("{} is not a shard: it was run without --shard", shard.name));
+    if (const auto why = why_foreign(shards.front().file, shard.file)) {
+      throw InputError(
+          text("{} and {} are shards of different runs: {}", shards.front().name, shard.name, *why));
+    }
+  }
+}
+
+void require_each_once(const std::vector<NamedShard>& shards) {
+  const int count = shards.front().file.shard->count;
+  std::map<int, std::string> names;
+  for (const NamedShard& shard : shards) {
+    const auto [earlier, is_new] = names.emplace(shard.file.shard->index, shard.name);
+    if (!is_new) {
+      throw InputError(
+          text("shard {}/{} is repeated: {} and {}", earlier->first, count, earlier->second, shard.name));
+    }
+  }
+  constexpr size_t kMostNamed = 10;
+  std::vector<std::string> absent;
+  for (int index = 0; index < count && absent.size() < kMostNamed; ++index) {
+    if (!names.contains(index)) absent.push_back(text("{}/{}", index, count));
+  }
+  if (absent.empty()) return;
+  const size_t unnamed = count - names.size() - absent.size();
+  throw InputError(text("missing shard{} {}{}", absent.size() == 1 ? "" : "s", join(absent, ", "),
+                        unnamed == 0 ? "" : text(" and {} more", unnamed)));
+}
+
+// A shard measures only the ceilings and summarises only the clouds that its own cases need.
+void absorb_findings(ResultFile& whole, const NamedShard& shard) {
+  const Environment& environment = shard.file.environment;
+  if (whole.environment.copy_bytes_per_s == 0)
+    whole.environment.copy_bytes_per_s = environment.copy_bytes_per_s;
+  whole.environment.matrix_flop_per_s.insert(environment.matrix_flop_per_s.begin(),
+                                             environment.matrix_flop_per_s.end());
+  for (const auto& [name, cloud] : shard.file.clouds) {
+    const CloudSummary& known = whole.clouds.emplace(name, cloud).first->second;
+    if (known.rows != cloud.rows || known.neighbour_histogram != cloud.neighbour_histogram) {
+      throw InputError(
+          text("{} is a shard of a different run: its cloud {} has other voxels", shard.name, name));
+    }
+  }
+}
+
+}  // namespace
+
+ResultFile merge_shards(std::vector<NamedShard> shards) {
+  if (shards.empty()) throw InputError("no shards to merge");
+  require_one_run(shards);
+  require_each_once(shards);
+  std::sort(shards.begin(), shards.end(), [](const NamedShard& a, const NamedShard& b) {
+    return a.file.shard->index < b.file.shard->index;
+  });
+
+  ResultFile whole{shards.front().file.environment, shards.front().file.sweep_digest};
+  std::set<std::string> ids;
+  for (NamedShard& shard : shards) {
+    absorb_findings(whole, shard);
+    for (Result& result : shard.file.results) {
+      if (!ids.insert(result.id).second) {
+        throw InputError(text("{} repeats the result {} of another shard", shard.name, result.id));
+      }
+      whole.results.push_back(std::move(result));
+    }
+    whole.networks.insert(whole.networks.end(), shard.file.networks.begin(), shard.file.networks.end());
+  }
+  return whole;
+}
+
+}  // namespace lb::stats
