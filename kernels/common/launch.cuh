@@ -10,6 +10,7 @@ struct Grid {
   dim3 blocks;
   dim3 threads;
   size_t shared_bytes = 0;
+  unsigned cluster_blocks = 1;
 };
 
 // One thread per item.
@@ -30,11 +31,16 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream
                                static_cast<int>(grid.shared_bytes)),
           "reserving shared memory");
   }
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
-                                  stream,      &overlap,     early ? 1U : 0U};
+  cudaLaunchAttribute attributes[2]{};
+  cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes, stream, attributes, 0};
+  if (early) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (grid.cluster_blocks > 1) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+    attributes[config.numAttrs++].val.clusterDim = {grid.cluster_blocks, 1, 1};
+  }
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 

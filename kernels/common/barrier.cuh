@@ -1,0 +1,120 @@
+#pragma once
+
+#include "kernels/common/mma.cuh"
+
+// Hopper's shared-memory barriers, bulk copies and clusters.
+namespace lb::kernels {
+
+class Barrier {
+ public:
+  __device__ void init(int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
+  }
+
+  // Returns once the phase of this parity is over; the phase before the first counts as odd.
+  __device__ void wait(uint32_t parity) const {
+    uint32_t over = 0;
+    do {
+      asm volatile(
+          "{.reg .pred over; mbarrier.try_wait.parity.shared::cta.b64 over, [%1], %2; selp.u32 %0, 1, 0, "
+          "over;}"
+          : "=r"(over)
+          : "r"(address()), "r"(parity)
+          : "memory");
+    } while (over == 0);
+  }
+
+  __device__ void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+  }
+
+  // On this barrier's twin in a block of the cluster.
+  __device__ void arrive_in(uint32_t block_rank) {
+    asm volatile(
+        "{.reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, "
+        "[twin];}" ::"r"(address()),
+        "r"(block_rank)
+        : "memory");
+  }
+
+  // The phase then also waits for this many bytes of bulk copies.
+  __device__ void arrive_expecting(uint32_t bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes)
+                 : "memory");
+  }
+
+  // Arrives when this thread's copy_or_zero calls have landed.
+  __device__ void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address()) : "memory");
+  }
+
+  __device__ uint32_t address() const { return shared_address(&state_); }
+
+ private:
+  uint64_t state_;
+};
+
+// A position in a ring of kSize buffers.
+template <int kSize>
+struct RingCursor {
+  int slot = 0;
+  uint32_t parity = 0;
+
+  __device__ void advance() {
+    if (++slot == kSize) slot = 0, parity ^= 1;
+  }
+};
+
+__device__ __forceinline__ void bulk_copy(uint32_t target, const void* source, uint32_t bytes,
+                                          Barrier& landed) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(target),
+      "l"(source), "r"(bytes), "r"(landed.address())
+      : "memory");
+}
+
+__device__ __forceinline__ uint32_t cluster_rank() {
+  uint32_t rank;
+  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+  return rank;
+}
+
+// Every block of the cluster calls this and gets all the bytes, of which it reads only its share from L2.
+template <int kCluster>
+__device__ __forceinline__ void shared_bulk_copy(uint32_t target, const char* source, uint32_t bytes,
+                                                 Barrier& landed) {
+  if constexpr (kCluster == 1) {
+    bulk_copy(target, source, bytes, landed);
+  } else {
+    const uint32_t share = bytes / kCluster;
+    const uint32_t first = cluster_rank() * share;
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], "
+        "%2, [%3], %4;" ::"r"(target + first),
+        "l"(source + first), "r"(share), "r"(landed.address()), "h"(uint16_t{(1 << kCluster) - 1})
+        : "memory");
+  }
+}
+
+// Orders ordinary shared-memory writes before the tensor cores' and the copy engine's accesses.
+__device__ __forceinline__ void fence_async_proxy() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+template <int kCluster>
+__device__ __forceinline__ void sync_cluster() {
+  if constexpr (kCluster == 1) {
+    __syncthreads();
+  } else {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  }
+}
+
+// The first 1024-byte boundary of dynamic shared memory, as swizzled matrices need.
+constexpr int kSwizzleAlignment = 1024;
+__device__ __forceinline__ uint32_t aligned_shared_base() {
+  extern __shared__ uint4 dynamic_shared[];
+  return round_up<uint32_t>(shared_address(dynamic_shared), kSwizzleAlignment);
+}
+
+}  // namespace lb::kernels

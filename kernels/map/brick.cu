@@ -1,0 +1,116 @@
+#include "kernels/map/brick.hpp"
+
+#include "kernels/map/brick_search.cuh"
+
+namespace lb::kernels {
+namespace {
+
+// Four to a row keeps probe chains short even if every row has a brick to itself.
+constexpr int kSlotsPerRow = 4;
+
+__global__ void clear_bricks(BrickIndex index) {
+  await_previous_kernel();
+  const int64_t row = thread_item();
+  static_assert(kSlotsPerRow == 4);
+  if (row < index.slot_count / kSlotsPerRow) reinterpret_cast<int4*>(index.slots)[row] = {-1, -1, -1, -1};
+  if (row < index.rows.count) reinterpret_cast<int4*>(index.bricks)[row] = {};
+  if (row == 0) *index.placed_count = 0;
+}
+
+__global__ void claim_bricks(BrickIndex index) {
+  await_previous_kernel();
+  const int row = static_cast<int>(thread_item());
+  if (row >= index.rows.count) return;
+  const int4 cell = index.rows.coords[row];
+  const int4 key = brick_key(cell);
+  for (uint32_t slot = first_slot(key, index.slot_count);; slot = next_slot(slot, index.slot_count)) {
+    const int earlier = atomicCAS(&index.slots[slot], -1, row);
+    if (earlier >= 0 && !in_brick(index.rows.coords[earlier], key)) continue;
+    const int owner = earlier < 0 ? row : earlier;
+    index.owners[row] = owner;
+    atomicOr(&index.bricks[owner].cells, 1ULL << brick_bit(cell));
+    return;
+  }
+}
+
+__global__ void reserve_places(BrickIndex index) {
+  __shared__ int block_count, block_first;
+  if (threadIdx.x == 0) block_count = 0;
+  __syncthreads();
+  await_previous_kernel();
+  const int row = static_cast<int>(thread_item());
+  const int count = row < index.rows.count ? __popcll(index.bricks[row].cells) : 0;
+  const int offset = count > 0 ? atomicAdd(&block_count, count) : 0;
+  __syncthreads();
+  if (threadIdx.x == 0) block_first = atomicAdd(index.placed_count, block_count);
+  __syncthreads();
+  if (count > 0) index.bricks[row].first = block_first + offset;
+}
+
+__global__ void place_rows(BrickIndex index) {
+  await_previous_kernel();
+  const int row = static_cast<int>(thread_item());
+  if (row >= index.rows.count) return;
+  const Brick brick = index.bricks[index.owners[row]];
+  index.placed[place_of(brick.cells, brick.first, brick_bit(index.rows.coords[row]))] = row;
+}
+
+template <class Search>
+__global__ __launch_bounds__(kSearchThreads) void write_table(Lookup lookup, BrickIndex index,
+                                                              int32_t* entries) {
+  await_previous_kernel();
+  const int row = static_cast<int>(thread_item());
+  if (row >= lookup.queries.count) return;
+  const Search search(lookup, index, row);
+  for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
+    int sources[32];
+    for_tap_word(search, first_tap,
+                 [&](int i, int place) { sources[i] = place < 0 ? -1 : index.placed[place]; });
+#pragma unroll
+    for (int i = 0; i < 32; ++i) {
+      if (first_tap + i < tap_count(search))
+        entries[int64_t{first_tap + i} * lookup.queries.count + row] = sources[i];
+    }
+  }
+}
+
+}  // namespace
+
+BrickIndex lay_out_bricks(const RowSet& rows, Arena& arena) {
+  BrickIndex index{rows, kSlotsPerRow * (static_cast<uint32_t>(rows.count) + 1)};
+  index.slots = arena.take<int32_t>(index.slot_count);
+  index.bricks = arena.take<Brick>(rows.count);
+  index.owners = arena.take<int32_t>(rows.count);
+  index.placed = arena.take<int32_t>(rows.count);
+  index.placed_count = arena.take<int32_t>(1);
+  return index;
+}
+
+void build_bricks(const BrickIndex& index, cudaStream_t stream) {
+  launch_early(clear_bricks, grid_for(index.slot_count / kSlotsPerRow), stream, index);
+  launch_early(claim_bricks, grid_for(index.rows.count), stream, index);
+  launch_early(reserve_places, grid_for(index.rows.count, 512), stream, index);
+  launch_early(place_rows, grid_for(index.rows.count), stream, index);
+}
+
+void fill_table(const Lookup& lookup, const BrickIndex& sources, int32_t* entries, cudaStream_t stream) {
+  with_search(lookup, [&](auto search) {
+    launch_early(write_table<typename decltype(search)::Type>, grid_for(lookup.queries.count, kSearchThreads),
+                 stream, lookup, sources, entries);
+  });
+}
+
+size_t brick_scratch_bytes(const Lookup& lookup) {
+  Arena arena;
+  lay_out_bricks(lookup.sources, arena);
+  return arena.bytes();
+}
+
+void build_table_by_bricks(const Lookup& lookup, int32_t* entries, void* scratch, cudaStream_t stream) {
+  Arena arena(scratch);
+  const BrickIndex index = lay_out_bricks(lookup.sources, arena);
+  build_bricks(index, stream);
+  fill_table(lookup, index, entries, stream);
+}
+
+}  // namespace lb::kernels
