@@ -1,0 +1,49 @@
+#pragma once
+
+#include "kernels/conv/epilogue.hpp"
+
+namespace lb::kernels {
+
+// Where a row's 16-byte chunk lies in a swizzled panel, whose rows then spread over all shared-memory banks.
+__host__ __device__ constexpr int swizzled_chunk(int panel_bytes, int row, int chunk) {
+  return chunk ^ (panel_bytes == 128 ? row % 8 : row / 2 % 4);
+}
+
+// How a kernel wants its weights: [column block][tap][panel][column][panel_bytes of input channels],
+// padded with zeros, so that one tile is one contiguous copy.
+struct WeightTiling {
+  int columns = 0;       // per block; a multiple of 32
+  int panel_bytes = 0;   // 16, 64 or 128
+  int stage_panels = 1;  // the panel count is a multiple of this
+  bool swizzled = false;
+  // Each 64 bytes' words are dealt out so that a lane's 16-byte load from a feature row is its wgmma
+  // fragments.
+  bool dealt_words = false;
+};
+
+// Columns are permuted within each 32 so that a lane's sums are runs of adjacent channels, 16 bytes a store.
+__host__ __device__ constexpr int channel_of_column(int column, int run) {
+  const int pair = column % 32 / 8, lane = column % 8 / 2, pairs_per_run = run / 2;
+  return column / 32 * 32 + pair / pairs_per_run * 4 * run + lane * run + pair % pairs_per_run * 2 +
+         column % 2;
+}
+
+struct Packing {
+  WeightTiling tiling;
+  int column_blocks = 0;
+  int panels = 0;
+  int run = 8;              // 8 for 16-bit results, 4 for fp32
+  bool transposed = false;  // for dgrad, which sums over the output channels
+  bool mirrored = false;    // taps in reverse order
+
+  __host__ __device__ size_t tap_bytes() const {
+    return size_t{1} * panels * tiling.columns * tiling.panel_bytes;
+  }
+  size_t bytes(int taps) const { return tap_bytes() * taps * column_blocks; }
+};
+
+// Plain weights only. Grouped ones become block-diagonal.
+void pack_weights(Scalar scalar, const Weights& weights, const Packing& packing, void* packed,
+                  cudaStream_t stream);
+
+}  // namespace lb::kernels

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "kernels/common/channels.cuh"
+#include "kernels/common/warp.cuh"
+#include "kernels/conv/implicit/kernel.hpp"
+
+namespace lb::kernels {
+
+template <class T>
+constexpr Scalar kScalarOf = std::is_same_v<T, __half>          ? Scalar::f16
+                             : std::is_same_v<T, __nv_bfloat16> ? Scalar::bf16
+                             : std::is_same_v<T, Tf32>          ? Scalar::tf32
+                                                                : Scalar::e4m3;
+
+inline std::string shape_name(const char* engine, int rows, int columns) {
+  return engine + std::to_string(rows) + "x" + std::to_string(columns);
+}
+
+namespace detail {
+
+template <class Out>
+__device__ __forceinline__ uint32_t round_pair(float low, float high) {
+  if constexpr (std::is_same_v<Out, __half>) {
+    return same_bits<uint32_t>(__floats2half2_rn(low, high));
+  } else {
+    return same_bits<uint32_t>(__floats2bfloat162_rn(low, high));
+  }
+}
+
+template <class Out, bool kPlain, int kSums>
+__device__ __forceinline__ void store_runs(const SumTarget& target, const float (&sums)[kSums], int2 rows,
+                                           int first_channel) {
+  constexpr int kRun = 16 / sizeof(Out);
+  const int lane_channel = first_channel + lane_id() % 4 * kRun;
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int row = half == 0 ? rows.x : rows.y;
+    Out* const values = static_cast<Out*>(target.values) + int64_t{row} * target.channels + lane_channel;
+#pragma unroll
+    for (int run = 0; run < kSums / 2 / kRun; ++run) {
+      const int offset = run * 4 * kRun;
+      const bool inside = row >= 0 && lane_channel + offset < target.channels;
+      Floats<kRun> sum;
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) sum[i] = sums[run * 2 * kRun + i / 2 * 4 + half * 2 + i % 2];
+      if constexpr (!kPlain) {
+        Floats<kRun> bias{};
+        if (inside && target.bias != nullptr)
+          bias = load_floats<kRun>(static_cast<const Out*>(target.bias) + lane_channel + offset);
+#pragma unroll
+        for (int i = 0; i < kRun; ++i) sum[i] = target.relu && sum[i] + bias[i] < 0 ? 0 : sum[i] + bias[i];
+      }
+      uint4 words;
+      if constexpr (kRun == 4) {
+        words = same_bits<uint4>(sum);
+      } else {
+        words = {round_pair<Out>(sum[0], sum[1]), round_pair<Out>(sum[2], sum[3]),
+                 round_pair<Out>(sum[4], sum[5]), round_pair<Out>(sum[6], sum[7])};
+      }
+      if (inside) *reinterpret_cast<uint4*>(values + offset) = words;
+    }
+  }
+}
+
+}  // namespace detail
+
+// Stores a warp's 16 x (2 kSums) sums, a row of mma() fragments over columns that channel_of_column permuted.
+// `rows` are the target rows of this lane's upper and lower fragment row, or -1.
+template <class T, int kSums>
+__device__ __forceinline__ void store_sums(const SumTarget& target, const float (&sums)[kSums], int2 rows,
+                                           int first_channel) {
+  if (target.bias != nullptr || target.relu) {
+    detail::store_runs<Result<T>, false>(target, sums, rows, first_channel);
+  } else if (target.is_float) {
+    detail::store_runs<float, true>(target, sums, rows, first_channel);
+  } else {
+    detail::store_runs<Result<T>, true>(target, sums, rows, first_channel);
+  }
+}
+
+// Written out, because a loop this long is not unrolled and the sums would leave their registers.
+template <class T, int kSlabs, int kSums>
+__device__ __forceinline__ void store_sums(const SumTarget& target, const float (&sums)[kSlabs][kSums],
+                                           const int2 (&rows)[kSlabs], int first_channel) {
+  static_assert(kSlabs <= 2);
+  store_sums<T>(target, sums[0], rows[0], first_channel);
+  if constexpr (kSlabs == 2) store_sums<T>(target, sums[1], rows[1], first_channel);
+}
+
+// The 16 bytes at `offset` of a row; zeros if the row is absent or ends before them.
+__device__ __forceinline__ uint4 gather_chunk(const GemmArguments& gemm, int row, int offset) {
+  if (row < 0 || offset >= gemm.row_bytes) return {};
+  return *reinterpret_cast<const uint4*>(gemm.features + offset + int64_t{row} * gemm.row_bytes);
+}
+
+template <int kSums>
+__device__ __forceinline__ float (&fragment(float (&sums)[kSums], int index))[4] {
+  return reinterpret_cast<float(&)[4]>(sums[4 * index]);
+}
+
+// The position that a worker takes in a round, back and forth, which evens out a queue sorted by length.
+__device__ __forceinline__ int snake_position(int round, int worker, int workers) {
+  return round * workers + (round % 2 == 0 ? worker : workers - 1 - worker);
+}
+
+}  // namespace lb::kernels

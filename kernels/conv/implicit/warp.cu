@@ -1,0 +1,123 @@
+#include "kernels/common/mma.cuh"
+#include "kernels/conv/implicit/tile.cuh"
+
+// For few channels. A lane's 16 bytes of a row serve as its fragments for two multiplies as they are: the
+// weights are read in the same order, and a sum does not care. Fragment rows g and g + 8 are tile rows 2g and
+// 2g + 1.
+namespace lb::kernels {
+namespace {
+
+constexpr int kWarpsPerBlock = 4;
+
+template <int kRowsPerWarp, int kColumnsPerWarp, int kLoadsInFlight, bool kIsThin = false>
+struct WarpShape {
+  static constexpr int kRows = kRowsPerWarp, kColumns = kColumnsPerWarp, kDepth = kLoadsInFlight;
+  // The four lanes that share a row take four steps, where otherwise they take four chunks of one step.
+  static constexpr bool kThin = kIsThin;
+  static constexpr int kSlabs = kRows / 16, kPanelBytes = kThin ? 16 : 64, kStepsPerLoad = kThin ? 4 : 1;
+};
+
+template <class Shape>
+struct StepBatch {
+  int taps[Shape::kDepth];
+  int2 sources[Shape::kDepth][Shape::kSlabs];
+};
+
+template <class Shape>
+__device__ __forceinline__ StepBatch<Shape> load_steps(const Schedule& schedule, int2 entry, int first_step) {
+  StepBatch<Shape> batch;
+#pragma unroll
+  for (int load = 0; load < Shape::kDepth; ++load) {
+    const int step = first_step + (Shape::kThin ? load * 4 + lane_id() % 4 : load);
+    const int64_t at = int64_t{entry.x} * schedule.max_steps + step;
+    const int2* sources = reinterpret_cast<const int2*>(schedule.sources + at * Shape::kRows) + lane_id() / 4;
+    batch.taps[load] = step < entry.y ? step_tap(schedule.steps[at]) : 0;
+#pragma unroll
+    for (int slab = 0; slab < Shape::kSlabs; ++slab)
+      batch.sources[load][slab] = step < entry.y ? sources[slab * 8] : int2{-1, -1};
+  }
+  return batch;
+}
+
+template <class T, class Shape>
+__global__ __launch_bounds__(32 * kWarpsPerBlock) void warp_gemm(GemmArguments gemm) {
+  constexpr int kPanelChunks = Shape::kPanelBytes / 16, kBatchSteps = Shape::kDepth * Shape::kStepsPerLoad;
+  await_previous_kernel();
+  const Schedule& schedule = gemm.schedule;
+  const int position = blockIdx.x * kWarpsPerBlock + warp_id();
+  if (position >= schedule.tiles) return;
+  const int2 entry = schedule.queue[position];
+  const int lane_chunk = lane_id() % kPanelChunks;
+  const uint4* const lane_weights =
+      reinterpret_cast<const uint4*>(gemm.weights) + lane_id() / 4 * kPanelChunks + lane_chunk;
+
+  StepBatch<Shape> next = load_steps<Shape>(schedule, entry, 0);
+  int2 targets[Shape::kSlabs];
+#pragma unroll
+  for (int slab = 0; slab < Shape::kSlabs; ++slab) {
+    targets[slab] = reinterpret_cast<const int2*>(schedule.targets +
+                                                  int64_t{entry.x} * Shape::kRows)[slab * 8 + lane_id() / 4];
+  }
+  float sums[Shape::kSlabs][Shape::kColumns / 2] = {};
+  for (int step = 0; step < entry.y; step += kBatchSteps) {
+    const StepBatch<Shape> batch = next;
+    next = load_steps<Shape>(schedule, entry, step + kBatchSteps);
+    for (int panel = 0; panel < gemm.panels; ++panel) {
+      uint4 upper[Shape::kDepth][Shape::kSlabs], lower[Shape::kDepth][Shape::kSlabs];
+      const int offset = panel * Shape::kPanelBytes + lane_chunk * 16;
+#pragma unroll
+      for (int load = 0; load < Shape::kDepth; ++load) {
+#pragma unroll
+        for (int slab = 0; slab < Shape::kSlabs; ++slab) {
+          upper[load][slab] = gather_chunk(gemm, batch.sources[load][slab].x, offset);
+          lower[load][slab] = gather_chunk(gemm, batch.sources[load][slab].y, offset);
+        }
+      }
+#pragma unroll
+      for (int load = 0; load < Shape::kDepth; ++load) {
+        if (step + load * Shape::kStepsPerLoad >= entry.y) break;
+        const int64_t tile = (int64_t{blockIdx.y} * gemm.taps + batch.taps[load]) * gemm.panels + panel;
+        const uint4* const weights = lane_weights + tile * Shape::kColumns * kPanelChunks;
+#pragma unroll
+        for (int block = 0; block < Shape::kColumns / 8; ++block) {
+          const uint4 b = weights[block * 8 * kPanelChunks];
+#pragma unroll
+          for (int slab = 0; slab < Shape::kSlabs; ++slab) {
+            const uint4 high = upper[load][slab], low = lower[load][slab];
+            mma<T>(fragment(sums[slab], block), high.x, low.x, high.y, low.y, b.x, b.y);
+            mma<T>(fragment(sums[slab], block), high.z, low.z, high.w, low.w, b.z, b.w);
+          }
+        }
+      }
+    }
+  }
+  store_sums<T>(gemm.target, sums, targets, blockIdx.y * Shape::kColumns);
+}
+
+template <class T, class Shape>
+void launch_warp_gemm(const GemmArguments& gemm, cudaStream_t stream) {
+  const Grid grid{dim3(ceil_div(gemm.schedule.tiles, kWarpsPerBlock), gemm.column_blocks),
+                  32 * kWarpsPerBlock};
+  launch_early(warp_gemm<T, Shape>, grid, stream, gemm);
+}
+
+template <class Shape, class... Types>
+void add_shape(std::vector<GemmKernel>& list) {
+  (list.push_back({shape_name(Shape::kThin ? "thin" : "mma", Shape::kRows, Shape::kColumns),
+                   Shape::kThin ? Engine::thin : Engine::warp,
+                   kScalarOf<Types>,
+                   Shape::kRows,
+                   {Shape::kColumns, Shape::kPanelBytes},
+                   launch_warp_gemm<Types, Shape>}),
+   ...);
+}
+
+}  // namespace
+
+void add_warp_kernels(std::vector<GemmKernel>& list) {
+  add_shape<WarpShape<16, 32, 4>, __half, __nv_bfloat16, Tf32, __nv_fp8_e4m3>(list);
+  add_shape<WarpShape<32, 64, 2>, __half, __nv_bfloat16, Tf32>(list);
+  add_shape<WarpShape<16, 32, 2, true>, __half, __nv_bfloat16, Tf32>(list);
+}
+
+}  // namespace lb::kernels
