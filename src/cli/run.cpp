@@ -1,7 +1,200 @@
-#include "cli/command.hpp"
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <iostream>
+#include <memory>
+
+#include "cli/run_dry.hpp"
+#include "cli/run_failures.hpp"
+#include "cli/run_options.hpp"
+#include "core/result_json.hpp"
+#include "core/text.hpp"
+#include "report/table_of_results.hpp"
+#include "runner/device_name.hpp"
+#include "runner/local_worker.hpp"
+#include "runner/supervisor.hpp"
 
 namespace lb::cli {
+namespace {
 
-void add_run_command(CommandLine& /*line*/) {}
+struct RunCommand {
+  MeasureOptions measure;
+  std::string output;
+  std::optional<std::string> shard;
+  std::string failures;
+  int max_failures = 3;
+  bool dry_run = false, resume = false, check_only = false, brief = false, in_process = false;
+
+  bool output_is_stdout() const { return output == "-" || output == "/dev/stdout"; }
+  bool output_is_file() const {
+    std::error_code ignored;
+    return !output.empty() && !output_is_stdout() && !std::filesystem::is_other(output, ignored);
+  }
+};
+
+class RunDisplay : public runner::RunObserver {
+ public:
+  RunDisplay(report::Progress& progress, runner::Setup setup)
+      : progress_(&progress), setup_(std::move(setup)) {}
+
+  void note(const std::string& message) override { progress_->say(message); }
+  void starting(size_t jobs, size_t done_before) override { progress_->start(jobs, done_before); }
+  void working_on(const runner::Job& job) override { progress_->working_on(job.id()); }
+  void job_done() override { progress_->advance(); }
+  void measured(const Result& result) override {
+    if (!is_failure(result)) return;
+    progress_->say(text("{}: {}{}: {}", name_of(result.status), result.id,
+                        result.config.empty() ? "" : text(" (configuration {})", result.config),
+                        result.reason));
+    progress_->say("  reproduce: " + reproducer(setup_, result));
+  }
+
+ private:
+  report::Progress* progress_;
+  runner::Setup setup_;
+};
+
+// Every finished result is in the journal already, and the workers end with this process.
+void say_resume_and_die(int signal) {
+  constexpr std::string_view kHint =
+      "\nStopped. The finished results are kept: add --resume to run the rest.\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kHint.data(), kHint.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void check_output(const RunCommand& command) {
+  std::error_code ignored;
+  if (command.resume && !command.output_is_file()) {
+    throw InputError(
+        "--resume needs the -o RESULT of the run to continue: its journal lies beside that file");
+  }
+  if (std::filesystem::is_directory(command.output, ignored) || command.output.ends_with('/')) {
+    throw InputError(text("-o {}: a folder, where a file's name is needed", command.output));
+  }
+  if (std::filesystem::equivalent(command.output, find_sweep(command.measure.setup.sweep), ignored)) {
+    throw InputError(text("-o {}: that is the sweep itself", command.output));
+  }
+}
+
+runner::RunOptions run_options_of(const RunCommand& command) {
+  runner::RunOptions options{.setup = command.measure.resolved_setup(), .effort = command.measure.effort};
+  options.devices = runner::split_device_list(options.setup.device);
+  if (command.in_process && (options.devices.size() > 1 || options.setup.device == runner::kAllGpus)) {
+    throw InputError("--in-process uses one device");
+  }
+  if (command.shard) options.shard = runner::parse_shard(*command.shard);
+  if (command.output_is_file()) options.journal = runner::journal_path(command.output);
+  options.resume = command.resume;
+  if (command.brief && command.check_only)
+    throw InputError("--brief and --check-only would leave nothing to do");
+  if (command.brief) {
+    options.effort = runner::Effort::brief();
+    options.effort.costs = true;
+  }
+  options.effort.time = !command.check_only;
+  if (command.check_only && options.setup.selection.configs.empty())
+    options.setup.selection.configs = kAllConfigs;
+  options.start_worker = [&command](const runner::Setup& setup) {
+    if (command.in_process)
+      return runner::make_local_worker(setup, load_variants(setup.plugins, setup.tuning));
+    return runner::start_worker(runner::own_binary(), setup, command.measure.timeout_seconds);
+  };
+  return options;
+}
+
+// The file first: a reader that closes the pipe early must not cost the results.
+void deliver(const RunCommand& command, const ResultFile& file) {
+  if (command.output_is_stdout()) {
+    std::cout << result_file_text(file);
+    return;
+  }
+  if (!command.output.empty()) write_result_file(command.output, file);
+  const Environment& environment = file.environment;
+  std::cout << text("{}, {}\n\n", environment.device.name,
+                    command.check_only ? "checks only" : name_of(environment.timing) + " timing")
+            << report::table_of_results(file.results) << std::flush;
+}
+
+void report_unrun(const std::vector<std::string>& unrun, report::Progress& progress) {
+  constexpr size_t kMostNamed = 10;
+  for (size_t i = 0; i < std::min(unrun.size(), kMostNamed); ++i) progress.say("No variant ran " + unrun[i]);
+  if (unrun.size() > kMostNamed)
+    progress.say(text("No variant ran {} more cases", unrun.size() - kMostNamed));
+}
+
+std::string failures_folder(const RunCommand& command) {
+  if (!command.failures.empty()) return command.failures;
+  if (!command.output_is_file()) return "latticebench-failures";
+  return std::filesystem::path(command.output).replace_extension().string() + "-failures";
+}
+
+ExitStatus run_sweep(const RunCommand& command) {
+  check_output(command);
+  const runner::RunOptions options = run_options_of(command);
+  if (command.dry_run) {
+    std::cout << dry_run_text(options.setup, options.shard.value_or(Shard{}));
+    return ExitStatus::fine;
+  }
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then a failed write, like a full disk
+  report::Progress progress;
+  RunDisplay display(progress, options.setup);
+  runner::Supervisor supervisor(options, display);
+  ResultFile file;
+  try {
+    if (command.output_is_file()) {
+      for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, say_resume_and_die);
+    }
+    file = supervisor.run();
+    progress.finish();
+    deliver(command, file);
+  } catch (const InputError& error) {
+    if (!command.output_is_file()) throw;
+    throw InputError(text("{}. The finished results are kept: add --resume to run the rest", error.what()));
+  }
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
+  supervisor.remove_journal();
+
+  const std::vector<std::string> unrun = supervisor.unrun_cases();
+  report_unrun(unrun, progress);
+  if (!command.in_process) {
+    save_failures(supervisor.worker(), file.results, failures_folder(command), command.max_failures,
+                  progress);
+  }
+  return unrun.empty() && std::ranges::none_of(file.results, is_failure) ? ExitStatus::fine
+                                                                         : ExitStatus::failed;
+}
+
+}  // namespace
+
+void add_run_command(CommandLine& line) {
+  const auto run = std::make_shared<RunCommand>();
+  Command command = line.add("run", "Check and time every variant on every case of a sweep");
+  command.option("-o,--output", run->output, "Write the results as JSON; - for standard output")
+      .value_name("RESULT");
+  add_measure_options(command, run->measure);
+  add_plugin_option(command, run->measure.setup.plugins);
+  command.option("--tuning", run->measure.setup.tuning, "A table from tune, for the variant auto")
+      .value_name("TABLE");
+  command.flag("--dry-run", run->dry_run, "List the cases and their memory need; needs no GPU");
+  command.flag("--resume", run->resume, "Continue the unfinished run that had the same -o");
+  command.option("--shard", run->shard, "Run only part I of N, counting from 0").value_name("I/N");
+  command.flag("--check-only", run->check_only, "Check every configuration and time nothing");
+  command.flag("--brief", run->brief, "Time each result for about a millisecond and check nothing");
+  command.flag("--in-process", run->in_process,
+               "Start no worker, for ncu and compute-sanitizer; a crash ends the run");
+  command
+      .option("--failures", run->failures,
+              "Where failing cases are saved [RESULT-failures, or latticebench-failures]")
+      .value_name("DIR");
+  command.option("--max-failures", run->max_failures, "How many failing cases to shrink and save")
+      .within(0, 10'000);
+  command.examples({"latticebench run quick", "latticebench run sweep.json --data-dir scans -o result.json",
+                    "latticebench run sweep.json --filter '*/fp16/forward' --configs all",
+                    "latticebench run sweep.json --device cuda:all -o result.json --resume",
+                    "compute-sanitizer latticebench run sweep.json --in-process --check-only"});
+  command.runs([run] { return run_sweep(*run); });
+}
 
 }  // namespace lb::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,14 +15,14 @@ struct MeasureOptions {
   runner::Setup setup;
   runner::Effort effort;
   double timeout_seconds = 60;
-  std::string timing = "warm";
+  std::optional<std::string> timing;
 
   // `setup` with the options that were typed as text.
   runner::Setup resolved_setup() const;
 };
 
-// SWEEP, --device, --data-dir, --filter, --variants, --configs, --timing, --seed, --timeout, --min-samples
-// and --max-time.
+// SWEEP, --device, --data-dir, --scans, --filter, --variants, --configs, --timing, --seed, --timeout,
+// --min-samples and --max-time.
 void add_measure_options(Command& command, MeasureOptions& options);
 void add_plugin_option(Command& command, std::vector<std::string>& plugins);
 

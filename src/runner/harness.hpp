@@ -1,30 +1,21 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/result.hpp"
 #include "reference/pose.hpp"
+#include "runner/bench.hpp"
 #include "runner/effort.hpp"
+#include "runner/evidence.hpp"
 #include "runner/replay.hpp"
 #include "variants/variant.hpp"
 
 namespace lb::runner {
 
 class CaseData;
-class ReadyPlan;
-
-// Hears whose code runs next: the configuration's or, with an empty name, the harness's own.
-using StageListener = std::function<void(const std::string& config)>;
-
-// What a wrong result was wrong on.
-struct Evidence {
-  Operands inputs;
-  std::optional<Coord> voxel;
-};
+class Trial;
 
 // Checks and times plans on one device, in this process. It keeps the fills, answers and uploads of the
 // latest problem, so measure all of a problem's variants in a row, and its one_shot twin next.
@@ -52,16 +43,21 @@ class Harness {
   void forget();
 
  private:
-  void attempt(const reference::Posed& posed, const Variant& variant, const std::vector<std::string>& configs,
-               const Effort& effort, Result& result);
+  struct Attempt;
+  void run(const Attempt& attempt, Result& result);
+  std::unique_ptr<Trial> start(const Attempt& attempt, const std::string& config, Result& result);
+  std::unique_ptr<Trial> fastest(const Attempt& attempt, Result& result);
+  void check_each(const Attempt& attempt, Result& result);
+  void release_device_memory();
 
-  Device* device_;
+  Bench bench_;
   uint64_t seed_;
-  TimingMode timing_;
-  StageListener listener_;
   ProductStore store_;
   std::unique_ptr<CaseData> data_;
   Evidence evidence_;
 };
+
+// A result that says what the problem is and which variant meets it, and nothing more yet.
+Result blank_result(const Problem& problem, const std::string& variant);
 
 }  // namespace lb::runner

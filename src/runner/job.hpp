@@ -3,10 +3,9 @@
 #include <string>
 #include <vector>
 
-namespace lb::runner {
+#include "sweep/sweep.hpp"
 
-inline constexpr const char* kBestConfig = "best";
-inline constexpr const char* kAllConfigs = "all";
+namespace lb::runner {
 
 // One variant on one case.
 struct Job {
@@ -24,7 +23,7 @@ struct Job {
 };
 
 // The command line's say in which jobs a sweep has.
-struct Selection {
+struct JobChoice {
   std::vector<std::string> filters;  // globs on case ids or result ids; any one may match
   std::string variants;              // in place of each case's own, unless empty
   std::string configs;               // likewise

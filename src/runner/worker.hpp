@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,29 +17,24 @@ namespace lb::runner {
 struct Setup {
   std::string sweep;  // a path, or the name of a shipped sweep
   std::string data_dir;
-  Selection selection;
+  std::vector<std::string> scans;  // in place of the generated street scans
+  JobChoice selection;
   std::string device = "auto";  // or "cpu", "cuda:N"
   std::vector<std::string> plugins;
   std::string tuning;
-  uint64_t seed = 0;
-  TimingMode timing = TimingMode::warm;
+  std::optional<uint64_t> seed;  // both in place of the sweep's own
+  std::optional<TimingMode> timing;
   int host_threads = 0;  // 0 for all
 };
 
 // What a worker found when it started.
 struct Greeting {
-  Environment environment;  // without the ceilings
+  Environment environment;   // gains the ceilings as results come to need them
+  std::string sweep_digest;  // of the selected cases and their jobs
   int gpus = 0;
   std::string why_no_gpu;              // set if "auto" fell back to the CPU
   std::vector<Job> jobs;               // the selected ones, in the sweep's order
   std::vector<std::string> uncovered;  // ids of the selected cases that have no job
-};
-
-// What a worker has learnt beside its results; it grows as they come.
-struct Findings {
-  double copy_bytes_per_s = 0;
-  std::map<std::string, double> matrix_flop_per_s;
-  std::map<std::string, CloudSummary> clouds;
 };
 
 // Measures the cases of one sweep on one device. A job may name any case of the sweep, selected or not.
@@ -50,7 +44,6 @@ class Worker {
   virtual ~Worker() = default;
 
   virtual const Greeting& greeting() const = 0;
-  virtual const Findings& findings() const = 0;
 
   // The job's variant's configurations for its case, the best guess first; none if it cannot run the case.
   virtual std::vector<std::string> configs(const Job& job) = 0;
@@ -61,6 +54,12 @@ class Worker {
   // Writes the smallest failing part of the result's case that it finds in about `seconds` as a case folder.
   virtual void save_failure(const Result& failed, const std::string& folder, double seconds) = 0;
 };
+
+// The setup's sweep, with its seed and timing mode. Variant names are checked if any are given.
+Sweep load_setup_sweep(const Setup& setup, std::vector<std::string> known_variants = {});
+
+// Copies the ceilings that `known` lacks, and says whether there were any.
+bool keep_ceilings(const Environment& measured, Environment& known);
 
 // The path of the running program.
 std::string own_binary();

@@ -24,11 +24,7 @@ class OutputRowsProduct : public MapProduct {
 };
 
 Sides sides_of(PlanContext& context) {
-  const Problem& problem = context.problem();
-  const std::span<const Coord> input = given_rows(context, problem.input);
-  if (!problem.layer.generates_rows()) return {input, given_rows(context, problem.output)};
-  return {input,
-          context.product<OutputRowsProduct>("output rows", edges_key(problem, Direction::gather)).rows()};
+  return {given_rows(context, context.problem().input), output_rows(context)};
 }
 
 class TableProduct : public MapProduct {
@@ -75,6 +71,12 @@ class PairsProduct : public MapProduct {
 
 std::span<const Coord> given_rows(PlanContext& context, const SharedRows& rows) {
   return {context.given("coordinates", rows, rows->coords), rows->coords.size()};
+}
+
+std::span<const Coord> output_rows(PlanContext& context) {
+  const Problem& problem = context.problem();
+  if (!problem.layer.generates_rows()) return given_rows(context, problem.output);
+  return context.product<OutputRowsProduct>("output rows", edges_key(problem, Direction::gather)).rows();
 }
 
 // The points' address is a safe name for them: a product keeps alive what it was given.

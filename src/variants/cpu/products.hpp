@@ -10,6 +10,7 @@
 namespace lb::cpu {
 
 std::span<const Coord> given_rows(PlanContext& context, const SharedRows& rows);
+std::span<const Coord> output_rows(PlanContext& context);
 
 // Equal for problems with the same edges, found in the same way.
 std::string edges_key(const Problem& problem, Direction direction);

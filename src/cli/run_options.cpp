@@ -1,0 +1,56 @@
+#include "cli/run_options.hpp"
+
+#include "variants/plugin/plugin.hpp"
+
+namespace lb::cli {
+
+runner::Setup MeasureOptions::resolved_setup() const {
+  runner::Setup resolved = setup;
+  if (timing) resolved.timing = from_name<TimingMode>(*timing);
+  return resolved;
+}
+
+void add_measure_options(Command& command, MeasureOptions& options) {
+  runner::Setup& setup = options.setup;
+  command.option("SWEEP", setup.sweep, "A sweep file, or the name of a shipped one such as quick");
+  command.option("--device", setup.device, "auto, cpu or cuda:N; run also takes cuda:N,M and cuda:all")
+      .value_name("DEVICE");
+  command.option("--data-dir", setup.data_dir, "Where the clouds' files are, if not beside the sweep")
+      .value_name("DIR");
+  command.option("--scans", setup.scans, "Your own scan, in place of the generated streets; may be repeated")
+      .value_name("FILE");
+  command
+      .option("--filter", setup.selection.filters,
+              "Only the cases or results whose id matches; may be repeated")
+      .value_name("GLOB");
+  command.option("--variants", setup.selection.variants, "These variants, in place of each case's own")
+      .value_name("GLOB");
+  command
+      .option("--configs", setup.selection.configs,
+              "best, all, or a configuration's name or glob, in place of each case's own")
+      .value_name("CONFIGS");
+  command.option("--timing", options.timing, "In place of the sweep's own, which is warm by default")
+      .one_of(names_of(TimingMode{}));
+  command.option("--seed", setup.seed, "Of the fills, in place of the sweep's own");
+  command.option("--timeout", options.timeout_seconds, "How long one step of a variant may take")
+      .within(0.01, 1e7)
+      .value_name("SECONDS");
+  command.option("--min-samples", options.effort.min_samples, "Timing samples to take whatever they cost")
+      .within(1, 100'000);
+  command.option("--max-time", options.effort.max_seconds, "Sampling stops after this, settled or not")
+      .within(0, 3600)
+      .value_name("SECONDS");
+}
+
+void add_plugin_option(Command& command, std::vector<std::string>& plugins) {
+  command.option("--plugin", plugins, "A shared library that adds variants; may be repeated")
+      .value_name("LIB");
+}
+
+VariantList load_variants(const std::vector<std::string>& plugins, const std::string& /*tuning*/) {
+  VariantList variants = builtin_variants();
+  for (const std::string& path : plugins) add_plugin_variants(path, variants);
+  return variants;
+}
+
+}  // namespace lb::cli

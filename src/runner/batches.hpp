@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+#include "runner/job.hpp"
+
+namespace lb::runner {
+
+// A case and its one_shot twin, with their jobs: they share a reference, so one worker takes them in a row.
+struct Batch {
+  std::vector<const Case*> cases;
+  std::vector<Job> jobs;
+};
+
+// The shard's batches, those of one cloud together. A network stays within one shard.
+std::vector<Batch> make_batches(const Sweep& sweep, const std::vector<Job>& jobs,
+                                const std::vector<std::string>& uncovered, const Shard& shard);
+
+// "I/N". Throws InputError.
+Shard parse_shard(const std::string& typed);
+
+}  // namespace lb::runner

@@ -1,0 +1,173 @@
+#include "runner/harness.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <new>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "runner/job.hpp"
+#include "runner/trial.hpp"
+
+namespace lb::runner {
+namespace {
+
+int64_t stored_bytes(const ProductStore& store) {
+  size_t bytes = 0;
+  for (const auto& [key, entry] : store.products) {
+    for (const Buffer& buffer : entry->kept) bytes += buffer.bytes();
+    for (const Buffer& buffer : entry->scratch) bytes += buffer.bytes();
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+void mark_failed(Result& result, Status status, const std::string& reason) {
+  result.status = status;
+  result.reason = reason;
+  result.time_us.reset();
+}
+
+}  // namespace
+
+struct Harness::Attempt {
+  const reference::Posed& posed;
+  const Variant& variant;
+  std::vector<std::string> configs;
+  Effort effort;
+  bool short_of_memory = false;  // nothing is cached, and a configuration that does not fit is passed over
+};
+
+Result blank_result(const Problem& problem, const std::string& variant) {
+  Result result;
+  result.layer = problem.layer;
+  result.variant = variant;
+  result.rows_in = problem.rows_in();
+  result.rows_out = problem.rows_out();
+  result.edges = problem.edges;
+  result.useful_flop = useful_flop(problem);
+  result.least_bytes = least_bytes(problem);
+  return result;
+}
+
+Harness::Harness(Device& device, uint64_t seed, TimingMode timing, StageListener listener)
+    : bench_(device, timing, std::move(listener)), seed_(seed) {}
+
+Harness::~Harness() = default;
+
+Result Harness::measure(const reference::Posed& posed, const Variant& variant, const std::string& config,
+                        const Effort& effort) {
+  const DeviceInfo& device = bench_.device().info();
+  Result blank = blank_result(posed.problem, variant.info().name);
+  if (config != kBestConfig) blank.config = config;
+  bench_.enter(config);
+  if (const auto reason = variant.why_unsupported(posed.problem, device)) {
+    mark_failed(blank, Status::unsupported, *reason);
+    return blank;
+  }
+  Attempt attempt{posed, variant, variant.configs(posed.problem, device), effort};
+  if (config != kBestConfig) {
+    if (std::ranges::find(attempt.configs, config) == attempt.configs.end()) {
+      mark_failed(
+          blank, Status::unsupported,
+          text("has no configuration {} for this case, only {}", config, join(attempt.configs, ", ")));
+      return blank;
+    }
+    attempt.configs = {config};
+  }
+
+  if (stored_bytes(store_) > device.memory_bytes / 4) store_ = {};
+  for (;; attempt.short_of_memory = true) {
+    Result result = blank;
+    evidence_ = {};
+    try {
+      run(attempt, result);
+      return result;
+    } catch (const WrongAnswer& finding) {
+      mark_failed(result, Status::wrong, finding.what());
+    } catch (const OutOfMemory& shortage) {
+      mark_failed(result, Status::out_of_memory, shortage.what());
+    } catch (const std::bad_alloc&) {
+      mark_failed(result, Status::out_of_memory, "out of host memory");
+    }
+    bench_.leave();
+    release_device_memory();
+    if (result.status == Status::wrong || attempt.short_of_memory) return result;
+  }
+}
+
+void Harness::run(const Attempt& attempt, Result& result) {
+  if (!data_ || !data_->serves(attempt.posed.problem)) {
+    data_.reset();
+    data_ = std::make_unique<CaseData>(bench_.device(), attempt.posed, seed_);
+  }
+  if (!attempt.effort.time) {
+    check_each(attempt, result);
+  } else {
+    const bool has_choice = attempt.configs.size() > 1;
+    const auto trial =
+        has_choice ? fastest(attempt, result) : start(attempt, attempt.configs.front(), result);
+    trial->complete(attempt.effort, result);
+    if (attempt.effort.costs) result.floor_us = bench_.floor_us(attempt.posed.problem);
+  }
+  if (!attempt.effort.check) result.reason = "not checked";
+  result.status = Status::passed;
+}
+
+std::unique_ptr<Trial> Harness::start(const Attempt& attempt, const std::string& config, Result& result) {
+  result.config = config;
+  bench_.enter(config);
+  return std::make_unique<Trial>(bench_, *data_, evidence_, store_, attempt.posed.problem, attempt.variant,
+                                 config);
+}
+
+std::unique_ptr<Trial> Harness::fastest(const Attempt& attempt, Result& result) {
+  std::unique_ptr<Trial> best;
+  double best_us = std::numeric_limits<double>::infinity();
+  for (const std::string& config : attempt.configs) {
+    if (attempt.short_of_memory) store_ = {};
+    try {
+      std::unique_ptr<Trial> trial = start(attempt, config, result);
+      const double microseconds = result.tried_us[config] = trial->brief_us();
+      if (microseconds < best_us) {
+        best_us = microseconds;
+        best = std::move(trial);
+      }
+    } catch (const OutOfMemory&) {
+      if (!attempt.short_of_memory || (!best && config == attempt.configs.back())) throw;
+    }
+  }
+  if (attempt.effort.check) {
+    try {
+      data_->fill(reference::Fill::real, {}).uploaded().check_unchanged();
+    } catch (const WrongAnswer&) {
+      // Any of the configurations may have done it. Checking them one by one names the culprit.
+      best.reset();
+      release_device_memory();
+      check_each(attempt, result);
+      result.config.clear();
+      throw;
+    }
+  }
+  return best;
+}
+
+// Backwards, so that a passed result describes the variant's own best guess.
+void Harness::check_each(const Attempt& attempt, Result& result) {
+  for (size_t i = attempt.configs.size(); i-- > 0;) {
+    result.error.reset();
+    start(attempt, attempt.configs[i], result)->complete(Effort::check_only(), result);
+  }
+}
+
+void Harness::release_device_memory() {
+  store_ = {};
+  if (data_) data_->release_device_memory();
+}
+
+void Harness::forget() {
+  store_ = {};
+  data_.reset();
+  evidence_ = {};
+}
+
+}  // namespace lb::runner

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+#include "runner/channel.hpp"
+#include "runner/stopwatch.hpp"
+
+namespace lb::runner {
+
+// What a resumed run must have in common with the first, by a name that completes "another ...".
+using RunIdentity = std::map<std::string, std::string>;
+
+// A run's finished results, one JSON line each, written as they come. It is locked while it is open.
+// Every failure is an InputError.
+class Journal {
+ public:
+  // Without `resume` an earlier journal is set aside as PATH.old. With it, one of another identity is refused
+  // and left as it is.
+  Journal(std::filesystem::path path, const RunIdentity& identity, bool resume);
+
+  // What was there at the start.
+  bool found_earlier() const { return found_earlier_; }
+  const std::vector<Result>& earlier_results() const { return earlier_results_; }
+  const Environment& earlier_ceilings() const { return earlier_ceilings_; }
+
+  void add(const Result& result);
+  void add_ceilings(const Environment& environment);
+  // Once the result file is whole.
+  void remove();
+
+ private:
+  void read_earlier(const std::string& lines, const RunIdentity& identity);
+  void append(std::string line);
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  Descriptor file_;
+  bool found_earlier_ = false;
+  std::vector<Result> earlier_results_;
+  Environment earlier_ceilings_;
+  Stopwatch since_flush_;
+};
+
+std::filesystem::path journal_path(const std::string& result_file);
+
+}  // namespace lb::runner

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/batches.hpp"
+#include "runner/journal.hpp"
+#include "runner/worker.hpp"
+
+namespace lb::runner {
+
+struct RunOptions {
+  Setup setup;
+  std::vector<std::string> devices{"auto"};  // as split_device_list gives them; each gets a worker
+  std::function<std::unique_ptr<Worker>(const Setup&)> start_worker;
+  Effort effort;
+  std::optional<Shard> shard;
+  std::filesystem::path journal;  // empty for none
+  bool resume = false;
+};
+
+// Hears how a run goes, from any thread.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+  virtual void note(const std::string& /*message*/) {}
+  virtual void starting(size_t /*jobs*/, size_t /*done_before*/) {}
+  virtual void working_on(const Job& /*job*/) {}
+  virtual void measured(const Result& /*result*/) {}
+  virtual void job_done() {}
+};
+
+// Hands a sweep's jobs to the workers and journals their results. It never touches CUDA.
+class Supervisor {
+ public:
+  // Starts the workers, reads every cloud and opens the journal, so that mistakes show before any work.
+  Supervisor(RunOptions options, RunObserver& observer);
+
+  // The results are in the sweep's order.
+  ResultFile run();
+  // After run(): the cases that every variant declined, or that had none.
+  std::vector<std::string> unrun_cases() const;
+  // Once the results are safe elsewhere.
+  void remove_journal();
+
+  const Sweep& sweep() const { return sweep_; }
+  Worker& worker() { return *workers_.front(); }
+
+ private:
+  void start_workers();
+  void open_journal(const std::string& input_digest);
+  void work(Worker& worker);
+  void run_job(Worker& worker, const Job& job);
+
+  RunOptions options_;
+  RunObserver* observer_;
+  Sweep sweep_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<Batch> batches_;
+  std::atomic<size_t> next_batch_ = 0;
+  std::atomic<bool> abandoned_ = false;
+
+  std::mutex mutex_;  // guards all below
+  std::optional<Journal> journal_;
+  ResultFile file_;
+  std::map<std::string, Result> results_;                       // by id
+  std::map<std::string, std::vector<std::string>> result_ids_;  // by the id of their job
+};
+
+}  // namespace lb::runner
