@@ -2,8 +2,6 @@
 
 #include <cctype>
 
-#include "core/text.hpp"
-
 namespace lb::report {
 namespace {
 
@@ -41,11 +39,11 @@ bool is_markdown_syntax(std::string_view line, size_t at) {
 std::string xml_text(std::string_view raw) {
   std::string safe;
   for (const char letter : without_controls(raw)) {
-    if (is_among(letter, "<>&\"'\t\n\r")) {
-      safe += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : text("&#{};", int{letter});
-    } else {
-      safe += letter;
-    }
+    constexpr std::string_view kReserved = "<>&\"'\t\n\r";
+    constexpr const char* kReferences[] = {"&lt;",  "&gt;", "&amp;", "&quot;",
+                                           "&#39;", "&#9;", "&#10;", "&#13;"};
+    const size_t place = kReserved.find(letter);
+    safe += place == std::string_view::npos ? std::string_view(&letter, 1) : kReferences[place];
   }
   return safe;
 }

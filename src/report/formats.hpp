@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "report/runs.hpp"
+
+namespace lb::report {
+
+// One page that needs no network.
+std::string html_report(const Runs& runs);
+// Short enough for a comment on a pull request.
+std::string markdown_report(const Runs& runs);
+// A row for each result of each run.
+std::string csv_report(const Runs& runs);
+// It has a failure or an error exactly where `run` ends with status 3.
+std::string junit_report(const Runs& runs);
+// The Bencher Metric Format. Throws InputError for more than one run.
+std::string bencher_report(const Runs& runs);
+
+}  // namespace lb::report

@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "core/text.hpp"
+#include "report/escape.hpp"
+#include "report/html/pictures.hpp"
+
+namespace lb::report::html {
+namespace {
+
+struct Bar {
+  struct Part {
+    size_t series = 0;
+    double length = 0;
+    std::string tip;
+  };
+  std::string label;
+  std::vector<Part> parts;
+
+  double length() const {
+    return std::accumulate(parts.begin(), parts.end(), 0.0,
+                           [](double sum, const Part& part) { return sum + std::max(part.length, 0.0); });
+  }
+};
+
+// The labels are HTML, which makes room for names of any length.
+template <class Caption>
+Html draw_bars(const std::vector<Bar>& bars, Caption caption) {
+  constexpr double kLongest = 330, kWidth = 440, kHeight = 16;
+  double longest = 0;
+  for (const Bar& bar : bars) longest = std::max(longest, bar.length());
+  if (longest == 0) return "";
+  Html rows;
+  for (const Bar& bar : bars) {
+    Html shapes;
+    double x = 0;
+    for (const Bar::Part& part : bar.parts) {
+      const double width = std::max(part.length, 0.0) / longest * kLongest;
+      shapes += svg_bar(x, 1, width, kHeight - 2, part.series, part.tip);
+      x += width;
+    }
+    shapes += svg_text(x + 6, 12, caption(bar.length()), "start");
+    rows += text("<span>{}</span>{}", xml_text(bar.label), svg(kWidth, kHeight, bar.label, shapes));
+  }
+  return "<div class=bars>" + rows + "</div>\n";
+}
+
+// Identical layers share one result, and so one bar.
+std::vector<Bar> layer_bars(const NetworkTotal& network, const ResultsById& results) {
+  std::map<std::string_view, int> launches;
+  for (const std::string& id : network.chosen) ++launches[id];
+  std::vector<Bar> bars;
+  std::map<std::string_view, size_t> places;
+  for (const std::string& id : network.chosen) {
+    const int count = std::exchange(launches[id], 0);
+    if (count == 0 || !results.contains(id)) continue;
+    const Result& result = *results.at(id);
+    const auto [place, is_new] = places.emplace(result.layer_name, bars.size());
+    if (is_new) {
+      bars.push_back({text("{}{} ({}→{})", result.layer_name, count > 1 ? text(" ×{}", count) : "",
+                           result.layer.channels_in, result.layer.channels_out)});
+    }
+    bars[place->second].parts.push_back({static_cast<size_t>(result.layer.pass), count * median_us(result),
+                                         text("{}: {} × {} µs", id, count, figure(median_us(result)))});
+  }
+  return bars;
+}
+
+}  // namespace
+
+Html wins_by_variant(const std::vector<Contest>& contests) {
+  struct Wins {
+    double contested = 0, alone = 0;
+  };
+  std::map<std::string, Wins> wins;
+  for (const Contest& contest : contests) {
+    if (contest.winner == nullptr) continue;
+    Wins& own = wins[contest.winner->variant];
+    ++(contest.runner_up != nullptr ? own.contested : own.alone);
+  }
+  std::vector<Bar> bars;
+  bars.reserve(wins.size());
+  for (const auto& [variant, own] : wins) {
+    bars.push_back({variant,
+                    {{0, own.contested, text("{} against a rival", own.contested)},
+                     {1, own.alone, text("{} with no rival", own.alone)}}});
+  }
+  std::ranges::stable_sort(bars, std::greater(), &Bar::length);
+  const Html chart = draw_bars(bars, [](double cases) { return text("{}", cases); });
+  return chart.empty() ? "" : chart + legend({"against a rival", "with no rival"});
+}
+
+Html network_times(const ResultFile& file) {
+  constexpr size_t kMapSeries = 3;
+  const ResultsById results = results_by_id(file);
+  std::vector<Panel> panels;
+  for (const NetworkTotal& network : file.networks) {
+    std::vector<Bar> bars = layer_bars(network, results);
+    Bar maps{"kernel maps"};
+    for (const auto& [name, time] : network.map_us) {
+      maps.parts.push_back({kMapSeries, time, text("{}: {} µs", name, figure(time))});
+    }
+    if (maps.parts.empty()) maps.parts.push_back({kMapSeries, network.maps_us, "all maps"});
+    if (maps.length() > 0) bars.push_back(maps);
+    double total = 0;
+    for (const Bar& bar : bars) total += bar.length();
+    const Html chart = draw_bars(
+        bars, [&](double time) { return text("{} µs, {:.0f}%", figure(time), 100 * time / total); });
+    if (!chart.empty())
+      panels.push_back({network_title(network), chart + legend({"forward", "dgrad", "wgrad", "maps"})});
+  }
+  return chooser(panels);
+}
+
+}  // namespace lb::report::html

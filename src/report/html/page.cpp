@@ -1,0 +1,96 @@
+#include "core/text.hpp"
+#include "report/escape.hpp"
+#include "report/formats.hpp"
+#include "report/html/assets.hpp"
+#include "report/html/pictures.hpp"
+
+namespace lb::report::html {
+namespace {
+
+struct Section {
+  const char *id, *title;
+  std::string explanation;
+  Html body;  // a section without one is left out
+};
+
+Html side_by_side(const Html& figures) {
+  return figures.empty() ? "" : "<div class=pair>" + figures + "</div>\n";
+}
+
+Html change_section(const Runs& runs) {
+  if (runs.size() < 2) return "";
+  const std::vector<TimeChange> changes = changes_of(runs);
+  return paragraph(change_sentence(runs, changes)) + side_by_side(before_against_after(changes)) +
+         table(change_sheet(runs, changes));
+}
+
+std::vector<Section> sections_of(const Runs& runs) {
+  const ResultFile& file = runs.back().file;
+  const std::vector<Contest> contests = contests_of(file);
+  return {
+      {"failures", "Failures", "", table(failure_sheet(runs))},
+      {"change", "Before and after", "", change_section(runs)},
+      {"winners", "Winners",
+       "The fastest variant that passed each case. The floor is the time that the device's measured copy and "
+       "matrix rates allow.",
+       side_by_side(
+           captioned("Cases won", wins_by_variant(contests)) +
+           captioned("Roofline of the winning convolutions", rooflines(contests, file.environment))) +
+           table(winner_sheet(contests))},
+      {"heat", "Heat map",
+       "Each variant's time over the winner's. A blank cell is a case that the variant does not run.",
+       heat_maps(contests)},
+      {"scaling", "Scaling", "",
+       side_by_side(captioned("Time against size", time_against_size(file)) +
+                    captioned("Time against channels", time_against_channels(file)))},
+      {"networks", "Networks", "Time by layer. Identical layers share a bar, under the name of the first.",
+       table(network_sheet(file)) + network_times(file)},
+      {"errors", "Errors",
+       "Each result's worst error over that element's bound. Right of the red line is wrong.",
+       errors_against_bounds(file)},
+      {"clouds", "Clouds",
+       "Each cloud from above, and its voxels by their number of 3×3×3 neighbours, self included.",
+       cloud_cards(file)},
+      {"results", "All results", "", table(result_sheet(runs))}};
+}
+
+}  // namespace
+}  // namespace lb::report::html
+
+namespace lb::report {
+
+std::string html_report(const Runs& runs) {
+  html::Html header, links, body;
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    header += text("<p><b>{}</b> · {}<br>{}</p>\n", xml_text(run->name), tally_sentence(run->file),
+                   xml_text(environment_sentence(run->file.environment)));
+  }
+  for (const html::Section& section : html::sections_of(runs)) {
+    if (section.body.empty()) continue;
+    links += text(R"(<a href="#{}">{}</a>)", section.id, section.title);
+    body += text("<section id={}><h2>{}</h2>\n{}{}</section>\n", section.id, section.title,
+                 section.explanation.empty() ? "" : html::paragraph(section.explanation), section.body);
+  }
+  return text(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>latticebench: {}</title>
+<style>
+{}</style>
+<script>
+{}</script>
+</head>
+<body>
+<header><h1>latticebench</h1><div>{}</div></header>
+<nav>{}</nav>
+<main>
+{}</main>
+</body>
+</html>
+)",
+              xml_text(runs.back().name), html::kStyle, html::kScript, header, links, body);
+}
+
+}  // namespace lb::report

@@ -1,0 +1,70 @@
+#include "core/text.hpp"
+#include "report/escape.hpp"
+#include "report/formats.hpp"
+#include "stats/matching.hpp"
+
+namespace lb::report {
+namespace {
+
+// The element inside a test case that gives its outcome; none for a pass.
+std::string outcome_element(Status status) {
+  if (status == Status::passed) return "";
+  if (status == Status::wrong) return "failure";
+  return stats::is_fault(status) ? "error" : "skipped";
+}
+
+class Suite {
+ public:
+  void add(const std::string& case_id, const std::string& name, double time_us, const std::string& outcome,
+           const std::string& message) {
+    ++tests_;
+    ++outcomes_[outcome];
+    seconds_ += time_us / 1e6;
+    body_ += text(R"(    <testcase classname="{}" name="{}" time="{:.9f}")", xml_text(case_id),
+                  xml_text(name), time_us / 1e6);
+    body_ += outcome.empty()
+                 ? "/>\n"
+                 : text("><{0} message=\"{1}\">{1}</{0}></testcase>\n", outcome, xml_text(message));
+  }
+
+  std::string xml(const Run& run) {
+    const Environment& environment = run.file.environment;
+    const auto property = [](const char* name, const std::string& value) {
+      return text("      <property name=\"{}\" value=\"{}\"/>\n", name, xml_text(value));
+    };
+    return text(
+        "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
+        "time=\"{:.9f}\">\n"
+        "    <properties>\n{}{}{}    </properties>\n{}  </testsuite>\n",
+        xml_text(run.name), tests_, outcomes_["failure"], outcomes_["error"], outcomes_["skipped"], seconds_,
+        property("device", environment.device.name), property("timing", name_of(environment.timing)),
+        property("commit", environment.commit), body_);
+  }
+
+ private:
+  int tests_ = 0;
+  std::map<std::string, int> outcomes_;
+  double seconds_ = 0;
+  std::string body_;
+};
+
+}  // namespace
+
+std::string junit_report(const Runs& runs) {
+  std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"latticebench\">\n";
+  for (const Run& run : runs) {
+    Suite suite;
+    for (const Contest& contest : contests_of(run.file)) {
+      for (const Result* result : contest.entrants) {
+        suite.add(contest.case_id, entrant_name(*result), median_us(*result), outcome_element(result->status),
+                  stats::status_text(*result));
+      }
+      if (contest.is_uncovered())
+        suite.add(contest.case_id, "any variant", 0, "error", "no variant ran this case");
+    }
+    xml += suite.xml(run);
+  }
+  return xml + "</testsuites>\n";
+}
+
+}  // namespace lb::report

@@ -1,0 +1,106 @@
+#include "report/runs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "stats/matching.hpp"
+
+namespace lb::report {
+namespace {
+
+bool continues(const ResultFile& run, const ResultFile& next) {
+  if (run.environment.commit != next.environment.commit || run.environment.build != next.environment.build ||
+      stats::conditions_differ(run.environment, next.environment)) {
+    return false;
+  }
+  const ResultsById known = results_by_id(run);
+  return std::ranges::none_of(next.results, [&](const Result& result) { return known.contains(result.id); });
+}
+
+const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than) {
+  const Result* fastest = nullptr;
+  for (const Result* result : entrants) {
+    if (median_us(*result) == 0 || (other_than != nullptr && result->variant == other_than->variant))
+      continue;
+    if (fastest == nullptr || median_us(*result) < median_us(*fastest)) fastest = result;
+  }
+  return fastest;
+}
+
+bool had_same_input(const Result& first, const Result& second) {
+  return first.layer == second.layer && first.rows_in == second.rows_in && first.edges == second.edges &&
+         first.input_digest == second.input_digest;
+}
+
+}  // namespace
+
+void add_file(Runs& runs, const std::string& name, ResultFile file) {
+  if (runs.empty() || !continues(runs.back().file, file)) {
+    runs.push_back({name, std::move(file)});
+    return;
+  }
+  runs.back().name += " + " + name;
+  ResultFile& run = runs.back().file;
+  std::ranges::move(file.results, std::back_inserter(run.results));
+  std::ranges::move(file.networks, std::back_inserter(run.networks));
+  run.clouds.merge(file.clouds);
+  run.environment.matrix_flop_per_s.merge(file.environment.matrix_flop_per_s);
+  if (run.environment.copy_bytes_per_s == 0)
+    run.environment.copy_bytes_per_s = file.environment.copy_bytes_per_s;
+}
+
+ResultsById results_by_id(const ResultFile& file) {
+  ResultsById results;
+  for (const Result& result : file.results) results.emplace(result.id, &result);
+  return results;
+}
+
+double median_us(const Result& result) {
+  return result.status == Status::passed && result.time_us ? result.time_us->median : 0;
+}
+
+std::string entrant_name(const Result& result) {
+  const std::string prefix = result.case_id + "/";
+  return result.id.starts_with(prefix) ? result.id.substr(prefix.size()) : result.variant;
+}
+
+bool Contest::is_uncovered() const {
+  return std::ranges::none_of(entrants, [](const Result* result) {
+    return result->status == Status::passed || stats::is_fault(result->status);
+  });
+}
+
+std::vector<Contest> contests_of(const ResultFile& file) {
+  std::vector<Contest> contests;
+  std::map<std::string_view, size_t> places;
+  for (const Result& result : file.results) {
+    const auto [place, is_new] = places.emplace(result.case_id, contests.size());
+    if (is_new) contests.push_back({result.case_id});
+    contests[place->second].entrants.push_back(&result);
+  }
+  for (Contest& contest : contests) {
+    contest.winner = fastest_of(contest.entrants, nullptr);
+    contest.runner_up = fastest_of(contest.entrants, contest.winner);
+  }
+  return contests;
+}
+
+std::vector<TimeChange> changes_of(const Runs& runs) {
+  std::vector<ResultsById> indexes;
+  for (const Run& run : runs) indexes.push_back(results_by_id(run.file));
+  std::vector<TimeChange> changes;
+  for (const Result& after : runs.back().file.results) {
+    TimeChange change{&after};
+    for (const ResultsById& index : indexes) {
+      const auto same = index.find(after.id);
+      const bool is_comparable = same != index.end() && had_same_input(*same->second, after);
+      change.times_us.push_back(is_comparable ? median_us(*same->second) : 0);
+    }
+    if (change.times_us.front() > 0 && change.times_us.back() > 0) changes.push_back(std::move(change));
+  }
+  std::ranges::stable_sort(changes, {},
+                           [](const TimeChange& one) { return -std::abs(std::log(one.ratio())); });
+  return changes;
+}
+
+}  // namespace lb::report

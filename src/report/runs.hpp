@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/result.hpp"
+
+// What every report is made from.
+namespace lb::report {
+
+struct Run {
+  std::string name;  // of its file or files, in UTF-8
+  ResultFile file;
+};
+// At least one. A report presents the last, and sets it against the first.
+using Runs = std::vector<Run>;
+
+// A file continues the run before it if it is of the same build, device and timing mode and repeats no id,
+// as shards do. Otherwise it begins a new run.
+void add_file(Runs& runs, const std::string& name, ResultFile file);
+
+using ResultsById = std::map<std::string_view, const Result*>;
+ResultsById results_by_id(const ResultFile& file);
+
+// 0 unless the result passed and was timed.
+double median_us(const Result& result);
+// What tells the result from its rivals: the variant, and the configuration where the id has it.
+std::string entrant_name(const Result& result);
+
+// The results of one case.
+struct Contest {
+  std::string case_id;
+  std::vector<const Result*> entrants;  // in the file's order
+  const Result* winner = nullptr;
+  const Result* runner_up = nullptr;  // the fastest of another variant
+
+  // Whether no variant got as far as a verdict.
+  bool is_uncovered() const;
+};
+std::vector<Contest> contests_of(const ResultFile& file);
+
+// One id that the first and the last run both timed, on the same input.
+struct TimeChange {
+  const Result* after = nullptr;
+  std::vector<double> times_us;  // by run; 0 where it has none
+
+  double ratio() const { return times_us.back() / times_us.front(); }
+};
+// The largest changes first, in either direction.
+std::vector<TimeChange> changes_of(const Runs& runs);
+
+}  // namespace lb::report

@@ -1,0 +1,180 @@
+#include "report/sheets.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "stats/matching.hpp"
+
+namespace lb::report {
+namespace {
+
+std::string times_as_long(double time_us, double unit_us) {
+  return time_us > 0 && unit_us > 0 ? text("{:.2f}×", time_us / unit_us) : "";
+}
+
+std::string signed_percent(double ratio) { return text("{:+.1f}%", 100 * (ratio - 1)); }
+
+std::string gigaflops(const Result& result) {
+  return median_us(result) > 0 ? figure(result.useful_flop / median_us(result) / 1e3) : "";
+}
+
+// With several runs, a first column tells them apart.
+template <class AddRows>
+Sheet sheet_of_runs(const Runs& runs, std::vector<Sheet::Column> columns, AddRows add_rows) {
+  Sheet sheet{std::move(columns)};
+  if (runs.size() > 1) sheet.columns.insert(sheet.columns.begin(), {"file"});
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    add_rows(run->file, [&](std::vector<std::string> row) {
+      if (runs.size() > 1) row.insert(row.begin(), run->name);
+      sheet.rows.push_back(std::move(row));
+    });
+  }
+  return sheet;
+}
+
+std::vector<std::string> result_row(const Result& result) {
+  const double time = median_us(result);
+  return {result.id,
+          result.config,
+          name_of(result.status),
+          figure(time),
+          time > 0 ? text("{:.1f}%", 100 * result.time_us->spread / time) : "",
+          times_as_long(time, result.floor_us),
+          gigaflops(result),
+          figure(result.schedule_us),
+          figure(result.pack_us),
+          result.error ? text("{:.1e}", result.error->max_abs) : "",
+          result.error ? text("{:.2f}", result.error->bound_ratio) : "",
+          time > 0 && result.time_us->throttled_samples > 0 ? "throttled" : result.reason};
+}
+
+}  // namespace
+
+Sheet failure_sheet(const Runs& runs) {
+  return sheet_of_runs(runs, {{"result"}, {"status"}, {"reason"}}, [](const ResultFile& file, auto add) {
+    for (const Contest& contest : contests_of(file)) {
+      if (contest.is_uncovered()) add({contest.case_id, "no variant ran", contest.entrants.front()->reason});
+      for (const Result* result : contest.entrants) {
+        if (result->status == Status::passed || result->status == Status::unsupported) continue;
+        add({result->id, name_of(result->status), result->reason});
+      }
+    }
+  });
+}
+
+Sheet winner_sheet(const std::vector<Contest>& contests) {
+  Sheet sheet{{{"case"},
+               {"rows", true},
+               {"winner"},
+               {"config"},
+               {"time µs", true},
+               {"of floor", true},
+               {"GFLOP/s", true},
+               {"runner-up"},
+               {"of winner", true}}};
+  for (const Contest& contest : contests) {
+    if (contest.winner == nullptr) continue;
+    const Result& best = *contest.winner;
+    const Result* next = contest.runner_up;
+    sheet.rows.push_back({contest.case_id, std::to_string(best.rows_in), best.variant, best.config,
+                          figure(median_us(best)), times_as_long(median_us(best), best.floor_us),
+                          gigaflops(best), next != nullptr ? next->variant : "",
+                          next != nullptr ? times_as_long(median_us(*next), median_us(best)) : ""});
+  }
+  return sheet;
+}
+
+Sheet network_sheet(const ResultFile& file) {
+  Sheet sheet{
+      {{"network"}, {"launches", true}, {"layers µs", true}, {"maps µs", true}, {"replayed µs", true}}};
+  for (const NetworkTotal& network : file.networks) {
+    sheet.rows.push_back({network_title(network), std::to_string(network.chosen.size()),
+                          figure(network.layers_us), figure(network.maps_us), figure(network.replayed_us)});
+  }
+  return sheet;
+}
+
+Sheet change_sheet(const Runs& runs, const std::vector<TimeChange>& changes) {
+  Sheet sheet{{{"result"}, {"change", true}}};
+  for (const Run& run : runs) sheet.columns.push_back({run.name + " µs", true});
+  for (const TimeChange& change : changes) {
+    std::vector<std::string> row{change.after->id, signed_percent(change.ratio())};
+    for (const double time : change.times_us) row.push_back(figure(time));
+    sheet.rows.push_back(std::move(row));
+  }
+  return sheet;
+}
+
+Sheet result_sheet(const Runs& runs) {
+  return sheet_of_runs(runs,
+                       {{"result"},
+                        {"config"},
+                        {"status"},
+                        {"time µs", true},
+                        {"spread", true},
+                        {"of floor", true},
+                        {"GFLOP/s", true},
+                        {"map µs", true},
+                        {"pack µs", true},
+                        {"max diff", true},
+                        {"of bound", true},
+                        {"note"}},
+                       [](const ResultFile& file, auto add) {
+                         for (const Result& result : file.results) add(result_row(result));
+                       });
+}
+
+std::string tally_sentence(const ResultFile& file) {
+  const std::vector<Contest> contests = contests_of(file);
+  std::map<Status, int> counts;
+  for (const Result& result : file.results) ++counts[result.status];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [status, count] : counts) parts.push_back(text("{} {}", count, name_of(status)));
+  const auto uncovered = std::ranges::count_if(contests, &Contest::is_uncovered);
+  return text("{} case{}{}: {}", contests.size(), contests.size() == 1 ? "" : "s",
+              uncovered > 0 ? text(" ({} that no variant ran)", uncovered) : "",
+              parts.empty() ? "no results" : join(parts, ", "));
+}
+
+std::string environment_sentence(const Environment& environment) {
+  std::vector<std::string> parts{text("{} timing", name_of(environment.timing))};
+  if (!environment.device.name.empty()) parts.insert(parts.begin(), environment.device.name);
+  const auto add = [&](const char* label, const std::string& value) {
+    if (!value.empty()) parts.push_back(label + value);
+  };
+  add("driver ", environment.device.driver);
+  add("CUDA ", environment.toolkit);
+  add("commit ", environment.commit);
+  add("", environment.date);
+  return join(parts, ", ");
+}
+
+std::string change_sentence(const Runs& runs, const std::vector<TimeChange>& changes) {
+  const std::string sides = text("From {} to {}", runs.front().name, runs.back().name);
+  if (changes.empty()) return sides + ": no result was timed in both on the same input.";
+  double logs = 0;
+  for (const TimeChange& change : changes) logs += std::log(change.ratio());
+  const auto timed = std::ranges::count_if(runs.front().file.results,
+                                           [](const Result& result) { return median_us(result) > 0; });
+  const auto lost = timed - std::ssize(changes);
+  const auto difference =
+      stats::conditions_differ(runs.front().file.environment, runs.back().file.environment);
+  return text("{}, the geometric mean of {} times changed by {}.{} {}", sides, changes.size(),
+              signed_percent(std::exp(logs / static_cast<double>(changes.size()))),
+              lost > 0 ? text(" Left out: {} that now have no time, or another input.", lost) : "",
+              difference ? text("The two are of {}.", *difference)
+                         : "These are plain ratios; latticebench compare or gate tells a change from noise.");
+}
+
+std::string network_title(const NetworkTotal& network) {
+  return text("{} on {}, {} {}", network.network, network.cloud, name_of(network.dtype), network.step);
+}
+
+std::string figure(double value) {
+  if (value == 0) return "";
+  return text("{:.{}f}", value, value < 1 ? 3 : value < 10 ? 2 : value < 1000 ? 1 : 0);
+}
+
+}  // namespace lb::report
