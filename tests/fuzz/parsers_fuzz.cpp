@@ -1,4 +1,4 @@
-// scripts/fuzz builds this once per parser, naming it in LB_FUZZ_PARSER.
+// scripts/fuzz runs this once per parser, naming it in the environment variable LB_FUZZ_PARSER.
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -10,27 +10,31 @@
 namespace {
 
 using namespace lb::format;
-using Parser = lb::FileCloud (*)(std::string_view);
+using Bytes = std::string_view;
+
+void voxelise(const lb::FileCloud& cloud) {
+  std::vector<lb::Coord> rows = lb::cells_of(cloud, {}, "input");
+  lb::sort_distinct(rows);
+  if (std::adjacent_find(rows.begin(), rows.end(), std::greater_equal<>()) != rows.end()) std::abort();
+}
 
 // The length picks a parser's options, so that every input is still a plain file.
-const std::map<std::string, Parser> kParsers{
-    {"bin",
-     [](std::string_view bytes) { return read_bin(bytes, 3 + static_cast<int>(bytes.size() % 7), false); }},
-    {"las", [](std::string_view bytes) { return read_las(bytes, ""); }},
-    {"npy", read_npy_cloud},
-    {"pcd", read_pcd},
-    {"ply", read_ply},
-    {"table", [](std::string_view bytes) { return read_table(bytes, bytes.size() % 2 == 0); }}};
+const std::map<std::string, void (*)(Bytes)> kParsers{
+    {"bin", [](Bytes bytes) { voxelise(read_bin(bytes, 3 + static_cast<int>(bytes.size() % 7), false)); }},
+    {"las", [](Bytes bytes) { voxelise(read_las(bytes, "")); }},
+    {"npy", [](Bytes bytes) { voxelise(read_npy_cloud(bytes)); }},
+    {"pcd", [](Bytes bytes) { voxelise(read_pcd(bytes)); }},
+    {"ply", [](Bytes bytes) { voxelise(read_ply(bytes)); }},
+    {"table", [](Bytes bytes) { voxelise(read_table(bytes, bytes.size() % 2 == 0)); }}};
 
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const char* const name = std::getenv("LB_FUZZ_PARSER");
+  static const auto parse = kParsers.at(name != nullptr ? name : "");
   try {
-    const lb::FileCloud cloud = kParsers.at(LB_FUZZ_PARSER)({reinterpret_cast<const char*>(data), size});
-    std::vector<lb::Coord> rows = lb::cells_of(cloud, {}, "input");
-    lb::sort_distinct(rows);
-    if (std::adjacent_find(rows.begin(), rows.end(), std::greater_equal<>()) != rows.end()) std::abort();
+    parse({reinterpret_cast<const char*>(data), size});
   } catch (const lb::InputError&) {
     // A refusal is a right answer.
   }
