@@ -3,6 +3,7 @@
 #include "device/cuda/cublas.hpp"
 #include "kernels/map/fill.hpp"
 #include "variants/cuda/bridge.hpp"
+#include "variants/cuda/map/products.hpp"
 #include "variants/cuda/pairs/pair_plan.hpp"
 #include "variants/cuda/pairs/staging.hpp"
 #include "variants/cuda/pairs/variants.hpp"
@@ -119,6 +120,7 @@ class StagedGradientPlan : public PairGradientPlan {
  public:
   explicit StagedGradientPlan(PlanContext& context)
       : PairGradientPlan(context),
+        lists_(pair_lists(context)),
         in_(problem_.layer.channels_in),
         out_(problem_.layer.channels_out),
         cublas_(&cublas_of(context.device())),
@@ -153,6 +155,7 @@ class StagedGradientPlan : public PairGradientPlan {
   }
 
  private:
+  kernels::PairLists lists_;
   int in_;
   int out_;
   Cublas* cublas_;

@@ -18,10 +18,7 @@ std::optional<std::string> pair_flow_obstacle(const Problem& problem, int archit
 }
 
 PairPlan::PairPlan(PlanContext& context)
-    : problem_(context.problem()),
-      scalar_(scalar_of(problem_.layer.dtype)),
-      lists_(pair_lists(context)),
-      stream_(stream_of(context)) {
+    : problem_(context.problem()), scalar_(scalar_of(problem_.layer.dtype)), stream_(stream_of(context)) {
   const Layer& layer = problem_.layer;
   if (layer.pass != Pass::dgrad) features_at_ = reserve_aligned(problem_.rows_in(), layer.channels_in);
   if (!layer.is_backward()) return;
@@ -78,19 +75,19 @@ ConvSide target_side(const Problem& problem) {
 
 PairConvPlan::PairConvPlan(PlanContext& context, const kernels::WeightLayout& layout)
     : PairPlan(context),
-      pairs_{lists_, problem_.layer.pass == Pass::dgrad},
+      pairs_{pair_lists(context), problem_.layer.pass == Pass::dgrad},
       source_(source_side(problem_)),
       target_(target_side(problem_)),
       layout_(layout) {
   const Layer& layer = problem_.layer;
-  traits_.packed_bytes = lists_.taps * layout.per_tap() * size_of(scalar_);
+  traits_.packed_bytes = pairs_.lists.taps * layout.per_tap() * size_of(scalar_);
   if (layer.weights != Quantisation::none || (layer.normalises() && pairs_.reversed)) {
     traits_.numerics.derived_operand = input_element(layer.dtype);
   }
   if (!layer.normalises()) return;
   gather_ = neighbour_table(context, Direction::gather);
   squares_at_ = traits_.packed_bytes;
-  traits_.packed_bytes += sizeof(float) * lists_.taps * layer.channels_out;
+  traits_.packed_bytes += sizeof(float) * pairs_.lists.taps * layer.channels_out;
   factors_at_ = reserve(sizeof(float) * gather_.rows * layer.channels_out);
 }
 

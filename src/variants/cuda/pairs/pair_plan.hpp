@@ -29,7 +29,6 @@ class PairPlan : public Plan {
 
   Problem problem_;
   kernels::Scalar scalar_;
-  kernels::PairLists lists_;
   cudaStream_t stream_;
 
  private:

@@ -6,6 +6,6 @@ namespace lb::cuda {
 
 void add_fetch_variants(VariantList& list);
 void add_gather_gemm_scatter_variants(VariantList& list);
-void add_pair_wgrad_variant(VariantList& list);
+void add_wgrad_variants(VariantList& list);
 
 }  // namespace lb::cuda

@@ -1,85 +1,159 @@
-#include <algorithm>
+#include "variants/cuda/pairs/wgrad.hpp"
 
 #include "core/text.hpp"
-#include "kernels/conv/pair_wgrad.hpp"
+#include "variants/cuda/bridge.hpp"
+#include "variants/cuda/implicit/products.hpp"
 #include "variants/cuda/pairs/pair_plan.hpp"
 #include "variants/cuda/pairs/variants.hpp"
 
 namespace lb::cuda {
 namespace {
 
-struct PairWgradConfig {
-  kernels::PairWgradTile tile;
-  int waves;
+// The height that the forward kernels use most, so that the passes can share a schedule.
+constexpr int kScheduleTileRows = 128;
 
-  std::string name() const { return text("{0}x{0}-waves{1}", static_cast<int>(tile), waves); }
+class GroupListProduct : public MapProduct {
+ public:
+  GroupListProduct(PlanContext& context, const kernels::ScheduleShape& shape) : stream_(stream_of(context)) {
+    const kernels::Schedule schedule = tile_schedule(context, Direction::gather, shape);
+    lists_ = keep_layout(context, [&](kernels::Arena& arena) {
+      return lay_out_group_lists(schedule, context.layer().geometry.taps(), arena);
+    });
+  }
+
+  void build() override { kernels::build_group_lists(lists_, stream_); }
+  kernels::TapEdges edges() const { return lists_.edges(); }
+
+ private:
+  kernels::GroupLists lists_;
+  cudaStream_t stream_;
 };
 
-// The two tiles that read the fewest values per pair, counting padding as a read.
-std::vector<PairWgradConfig> pair_wgrad_configs(const Layer& layer) {
-  using Tile = kernels::PairWgradTile;
-  const auto squares = [&](Tile tile) {
-    const int side = static_cast<int>(tile);
-    return kernels::ceil_div(layer.channels_in, side) * kernels::ceil_div(layer.channels_out, side);
-  };
-  std::array tiles{Tile::c32, Tile::c64, Tile::c96, Tile::c128};
-  std::ranges::stable_sort(tiles, {}, [&](Tile tile) { return squares(tile) * static_cast<int>(tile); });
-  // With many squares one wave has too few blocks to even out the taps.
-  const bool is_wide = squares(tiles[0]) > 2;
-  return {{tiles[0], is_wide ? 4 : 1}, {tiles[0], 2}, {tiles[0], is_wide ? 1 : 4}, {tiles[1], 1}};
+kernels::ScheduleShape schedule_shape(const PlanContext& context, WgradEdges edges) {
+  if (edges != WgradEdges::sorted) return {.tile_rows = kScheduleTileRows};
+  const Layer& layer = context.layer();
+  const int row_bytes = (layer.channels_in + layer.channels_out) * size_of(scalar_of(layer.dtype));
+  return {.ordering = kernels::Ordering::sorted,
+          .tile_rows = kScheduleTileRows,
+          .chunk_rows = kernels::chunk_rows_for(static_cast<int>(context.problem().rows_out()), row_bytes,
+                                                context.device().info().cache_bytes / 3)};
 }
 
-class PairWgradPlan : public PairGradientPlan {
+std::string edges_key(const PlanContext& context, WgradEdges edges) {
+  return text("{} edges {} chunks {}", lookup_key(context.problem(), Direction::gather),
+              static_cast<int>(edges), schedule_shape(context, edges).chunk_rows);
+}
+
+kernels::TapEdges tap_edges(PlanContext& context, WgradEdges edges) {
+  if (edges == WgradEdges::pairs)
+    return {pair_lists(context), static_cast<int>(context.problem().rows_out())};
+  return context
+      .product<GroupListProduct>("groups", edges_key(context, edges), schedule_shape(context, edges))
+      .edges();
+}
+
+class DivisionProduct : public MapProduct {
  public:
-  PairWgradPlan(PlanContext& context, const PairWgradConfig& config)
+  DivisionProduct(PlanContext& context, WgradEdges edges, int bands, int band_workers)
+      : edges_(tap_edges(context, edges)),
+        division_(keep_layout(context,
+                              [&](kernels::Arena& arena) {
+                                return lay_out_division(edges_.lists.taps, bands, band_workers, arena);
+                              })),
+        stream_(stream_of(context)) {}
+
+  void build() override { kernels::divide_edges(edges_, division_, stream_); }
+  const kernels::Division& division() const { return division_; }
+
+ private:
+  kernels::TapEdges edges_;
+  kernels::Division division_;
+  cudaStream_t stream_;
+};
+
+class ImplicitWgradPlan : public PairGradientPlan {
+ public:
+  ImplicitWgradPlan(PlanContext& context, const WgradChoice& choice)
       : PairGradientPlan(context),
-        wgrad_{scalar_, lists_, problem_.layer.channels_in, problem_.layer.channels_out, config.tile} {
-    wgrad_.share = kernels::pair_wgrad_share(wgrad_, config.waves);
-    partials_at_ = reserve(kernels::pair_wgrad_workspace(wgrad_));
+        device_(&context.device()),
+        wgrad_{scalar_, problem_.layer.channels_in, problem_.layer.channels_out, choice.tile,
+               tap_edges(context, choice.edges)} {
+    const int bands = choice.bands(problem_);
+    const int workers = kernels::wgrad_band_workers(wgrad_, choice.waves);
+    const std::string key = text("{} bands {} workers {}", edges_key(context, choice.edges), bands, workers);
+    division_ = context.product<DivisionProduct>("division", key, choice.edges, bands, workers).division();
+    partials_at_ = reserve(kernels::wgrad_workspace(wgrad_, division_));
+  }
+
+  std::optional<double> executed_flop() override {
+    const kernels::PairLists& lists = wgrad_.edges.lists;
+    int32_t items = 0;
+    device_->download(&items, lists.starts + lists.taps, sizeof items);
+    return 2.0 * items * wgrad_.edges.item_pairs() * wgrad_.channel_tiles() * wgrad_.tile.in *
+           wgrad_.tile.out;
   }
 
  protected:
   void correlate(const Buffers& buffers, const void* features, const void* gradient) override {
-    kernels::pair_wgrad(wgrad_, features, gradient, buffers.get<float>(Role::grad_weights),
-                        piece(buffers, partials_at_), stream_);
+    kernels::weight_gradient(wgrad_, division_, features, gradient, buffers.get<float>(Role::grad_weights),
+                             piece(buffers, partials_at_), stream_);
   }
 
  private:
-  kernels::PairWgrad wgrad_;
+  Device* device_;
+  kernels::Wgrad wgrad_;
+  kernels::Division division_;
   size_t partials_at_ = 0;
 };
 
-class PairWgradVariant : public Variant {
+class ImplicitWgrad : public Variant {
  public:
-  PairWgradVariant()
-      : Variant({"wgrad_pairs",
+  ImplicitWgrad(WgradEdges edges, std::string summary)
+      : Variant({WgradChoice{edges}.variant(),
                  DeviceKind::cuda,
-                 "pair lists in equal shares on mma.sync, with fp32 partial sums added in a fixed order",
+                 std::move(summary),
                  {Op::conv, Op::conv_transposed},
                  {Pass::wgrad},
-                 {Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16}}) {}
+                 {Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16}}),
+        edges_(edges) {}
 
-  std::vector<std::string> configs(const Problem& problem, const DeviceInfo& /*device*/) const override {
+  std::vector<std::string> configs(const Problem& problem, const DeviceInfo& device) const override {
     std::vector<std::string> names;
-    for (const PairWgradConfig& config : pair_wgrad_configs(problem.layer)) names.push_back(config.name());
+    for (const WgradChoice& choice : wgrad_choices(edges_, problem, device)) names.push_back(choice.config());
     return names;
   }
 
-  std::unique_ptr<Plan> plan(PlanContext& context, const std::string& name) const override {
-    for (const PairWgradConfig& config : pair_wgrad_configs(context.layer())) {
-      if (config.name() == name) return std::make_unique<PairWgradPlan>(context, config);
+  std::unique_ptr<Plan> plan(PlanContext& context, const std::string& config) const override {
+    for (const WgradChoice& choice : wgrad_choices(edges_, context.problem(), context.device().info())) {
+      if (choice.config() == config) return wgrad_plan(context, choice);
     }
-    throw std::invalid_argument("wgrad_pairs has no configuration " + name);
+    throw std::invalid_argument(text("{} has no configuration {} for this layer", info().name, config));
   }
 
  protected:
   std::optional<std::string> obstacle(const Problem& problem, const DeviceInfo& device) const override {
-    return pair_flow_obstacle(problem, device.code_architecture);
+    return wgrad_obstacle(edges_, problem, device);
   }
+
+ private:
+  WgradEdges edges_;
 };
 
 }  // namespace
 
-void add_pair_wgrad_variant(VariantList& list) { list.push_back(std::make_shared<PairWgradVariant>()); }
+std::unique_ptr<Plan> wgrad_plan(PlanContext& context, const WgradChoice& choice) {
+  return std::make_unique<ImplicitWgradPlan>(context, choice);
+}
+
+void add_wgrad_variants(VariantList& list) {
+  const auto add = [&](WgradEdges edges, const char* summary) {
+    list.push_back(std::make_shared<ImplicitWgrad>(edges, summary));
+  };
+  add(WgradEdges::pairs,
+      "split-K implicit GEMM over pair lists, with fp32 partial sums added in a fixed order");
+  add(WgradEdges::sorted,
+      "split-K implicit GEMM over mask-sorted rows, in groups of 64 that skip empty taps");
+  add(WgradEdges::unsorted, "split-K implicit GEMM over the rows in their own order");
+}
 
 }  // namespace lb::cuda

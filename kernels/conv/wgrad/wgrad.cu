@@ -1,0 +1,110 @@
+#include "kernels/conv/wgrad/wgrad.hpp"
+
+#include <algorithm>
+
+#include "kernels/common/channels.cuh"
+#include "kernels/conv/pair_operands.hpp"
+#include "kernels/conv/wgrad/worker.cuh"
+
+namespace lb::kernels {
+namespace {
+
+// A thread owns four output channels of the tap blockIdx.y; threads in y share its partial sums.
+__global__ void __launch_bounds__(kRowBlockThreads)
+    add_partials(const __grid_constant__ WgradArguments arguments) {
+  await_previous_kernel();
+  const Wgrad& wgrad = arguments.wgrad;
+  const int tap = blockIdx.y;
+  const int item = 4 * static_cast<int>(thread_item());
+  const bool exists = item < arguments.partial_size();
+  Floats<4> sums{};
+  for (int band = 0; band < arguments.division.bands; ++band) {
+    const TapShare share = arguments.division.taps[int64_t{band} * wgrad.edges.lists.taps + tap];
+    if (arguments.writes_result(share.workers)) return;
+    const float* const partials = arguments.partials + share.first_worker * arguments.partial_size() + item;
+    constexpr int kLoadsInFlight = 8;
+    for (int first = threadIdx.y; exists && first < share.workers; first += kLoadsInFlight * blockDim.y) {
+      float4 terms[kLoadsInFlight] = {};
+#pragma unroll
+      for (int i = 0; i < kLoadsInFlight; ++i) {
+        const int part = first + i * blockDim.y;
+        if (part < share.workers)
+          terms[i] = *reinterpret_cast<const float4*>(partials + part * arguments.partial_size());
+      }
+#pragma unroll
+      for (const float4& term : terms)
+        sums = {sums[0] + term.x, sums[1] + term.y, sums[2] + term.z, sums[3] + term.w};
+    }
+  }
+  sums = fold_block_rows(sums, Add{});
+  if (threadIdx.y != 0 || !exists) return;
+  const int in = item / arguments.pitch_out;
+  const int out = item % arguments.pitch_out;
+  float* const target =
+      arguments.grad_weights + (int64_t{tap} * wgrad.channels_in + in) * wgrad.channels_out + out;
+  if (wgrad.channels_out % 4 == 0 && out < wgrad.channels_out) return store_floats(target, sums);
+#pragma unroll
+  for (int index = 0; index < 4; ++index) {
+    if (out + index < wgrad.channels_out) target[index] = sums[index];
+  }
+}
+
+WgradKernel kernel_of(const Wgrad& wgrad) {
+  const WgradKernel kernel = wgrad.tile.engine == WgradEngine::wgmma
+                                 ? wgmma_wgrad_kernel(wgrad.scalar, wgrad.tile)
+                                 : portable_wgrad_kernel(wgrad.scalar, wgrad.tile);
+  if (kernel.function == nullptr)
+    throw std::invalid_argument("the weight gradient has no kernel for this tile");
+  return kernel;
+}
+
+int resident_blocks(const WgradKernel& kernel) {
+  int per_multiprocessor = 0;
+  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(kernel.shared_bytes)),
+        "reserving shared memory");
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_multiprocessor, kernel.function, kernel.threads,
+                                                      kernel.shared_bytes),
+        "counting resident blocks");
+  return per_multiprocessor * multiprocessor_count();
+}
+
+}  // namespace
+
+int wgrad_band_workers(const Wgrad& wgrad, int waves) {
+  const PairLists& lists = wgrad.edges.lists;
+  const int64_t useful = int64_t{lists.capacity} * wgrad.edges.item_pairs() / kLeastSharePairs + lists.taps;
+  const int filling = waves * resident_blocks(kernel_of(wgrad)) / wgrad.channel_tiles();
+  return std::max(static_cast<int>(std::min<int64_t>({filling, useful, UINT16_MAX})), lists.taps);
+}
+
+size_t wgrad_workspace(const Wgrad& wgrad, const Division& division) {
+  return sizeof(float) * division.worker_count() * wgrad.channels_in *
+         aligned_pitch(wgrad.scalar, wgrad.channels_out);
+}
+
+void weight_gradient(const Wgrad& wgrad, const Division& division, const void* features, const void* gradient,
+                     float* grad_weights, void* workspace, cudaStream_t stream) {
+  const WgradArguments arguments{wgrad,
+                                 division,
+                                 features,
+                                 gradient,
+                                 grad_weights,
+                                 static_cast<float*>(workspace),
+                                 aligned_pitch(wgrad.scalar, wgrad.channels_in),
+                                 aligned_pitch(wgrad.scalar, wgrad.channels_out)};
+  const WgradKernel kernel = kernel_of(wgrad);
+  const Grid products{dim3(division.worker_count() * wgrad.channel_tiles()), dim3(kernel.threads),
+                      kernel.shared_bytes};
+  launch_early(kernel.function, products, stream, arguments);
+
+  const int taps = wgrad.edges.lists.taps;
+  const int parts_per_tap = division.band_workers / taps;
+  const int sharers = parts_per_tap >= 16 ? 16 : parts_per_tap >= 6 ? 4 : 1;
+  Grid sums = grid_for(int64_t{wgrad.channels_in} * arguments.pitch_out / 4, kRowBlockThreads / sharers);
+  sums.blocks.y = taps;
+  sums.threads.y = sharers;
+  launch_early(add_partials, sums, stream, arguments);
+}
+
+}  // namespace lb::kernels

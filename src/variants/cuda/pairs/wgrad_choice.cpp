@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "kernels/map/pairs.hpp"
+#include "variants/cuda/bridge.hpp"
+#include "variants/cuda/pairs/pair_plan.hpp"
+#include "variants/cuda/pairs/wgrad.hpp"
+
+namespace lb::cuda {
+namespace {
+
+using kernels::ceil_div;
+using kernels::WgradEngine;
+using kernels::WgradTile;
+
+constexpr int kBandMegabytes = 96;
+
+int channel_tiles(const WgradTile& tile, const Layer& layer) {
+  return ceil_div(layer.channels_in, tile.in) * ceil_div(layer.channels_out, tile.out);
+}
+
+// Reading rows from L2 bounds both engines, so tiles are ranked by the values that they read per pair. wgmma
+// skips the channels that pad a tile.
+std::vector<WgradTile> ranked(std::vector<WgradTile> tiles, const Layer& layer) {
+  std::ranges::stable_sort(tiles, {}, [&](const WgradTile& tile) {
+    if (tile.engine == WgradEngine::portable) return channel_tiles(tile, layer) * (tile.in + tile.out);
+    return ceil_div(layer.channels_out, tile.out) * layer.channels_in +
+           ceil_div(layer.channels_in, tile.in) * layer.channels_out;
+  });
+  return tiles;
+}
+
+// The best first.
+std::vector<WgradTile> sensible_tiles(const Layer& layer, const DeviceInfo& device) {
+  constexpr WgradEngine kPortable = WgradEngine::portable;
+  constexpr WgradEngine kWgmma = WgradEngine::wgmma;
+  const auto portable =
+      ranked({{kPortable, 32, 32}, {kPortable, 64, 64}, {kPortable, 96, 96}, {kPortable, 128, 128}}, layer);
+  if (device.code_architecture != 90 || size_of(scalar_of(layer.dtype)) != 2)
+    return {portable[0], portable[1]};
+  const auto wide = ranked(
+      {{kWgmma, 64, 64, 6}, {kWgmma, 128, 128, 6}, {kWgmma, 128, 256, 4}, {kWgmma, 256, 128, 4}}, layer);
+  std::vector<WgradTile> tiles{wide[0], portable[0]};
+  if (portable[0].in == 32) std::swap(tiles[0], tiles[1]);
+  if (wide[0].in == 64) {
+    tiles.insert(tiles.end(), {{kWgmma, 64, 64, 4}, {kWgmma, 64, 64, 12}, {kWgmma, 64, 64, 8}});
+  } else if (wide[0].in == wide[0].out) {
+    tiles.insert(tiles.end(), {{kWgmma, 128, 128, 4}, {kWgmma, 128, 128, 7}});
+  } else {
+    tiles.insert(tiles.end(), {{kWgmma, 128, 128, 6}, {kWgmma, wide[0].in, wide[0].out, 3}});
+  }
+  return tiles;
+}
+
+// Taps differ in size, and evening them out takes about two workers to a tap.
+int least_waves(const WgradTile& tile, const Layer& layer, const DeviceInfo& device) {
+  const int64_t blocks = int64_t{2} * layer.geometry.taps() * channel_tiles(tile, layer);
+  const int resident = device.processors * (tile.in <= 64 ? 2 : 1);
+  return static_cast<int>(std::max<int64_t>(blocks / resident, 1));
+}
+
+}  // namespace
+
+std::string WgradChoice::variant() const {
+  return edges == WgradEdges::pairs    ? "implicit_wgrad_pairs"
+         : edges == WgradEdges::sorted ? "implicit_wgrad_sorted"
+                                       : "implicit_wgrad_unsorted";
+}
+
+std::string WgradChoice::config() const {
+  const std::string kernel = tile.engine == WgradEngine::wgmma
+                                 ? text("wgmma-{}x{}-stages{}", tile.in, tile.out, tile.stages)
+                                 : text("mma-{}x{}", tile.in, tile.out);
+  return text("{}-waves{}-band{}", kernel, waves, band_megabytes);
+}
+
+int WgradChoice::bands(const Problem& problem) const {
+  const Layer& layer = problem.layer;
+  const int64_t values = problem.rows_in() * layer.channels_in + problem.rows_out() * layer.channels_out;
+  // Every band has partial sums for all the weights, a few times over.
+  const int64_t weights = int64_t{layer.geometry.taps()} * layer.channels_in * layer.channels_out;
+  const int64_t wanted = ceil_div(values * size_of(scalar_of(layer.dtype)), int64_t{band_megabytes} << 20);
+  return static_cast<int>(std::max<int64_t>(std::min(wanted, values / (8 * weights)), 1));
+}
+
+std::vector<WgradChoice> wgrad_choices(WgradEdges edges, const Problem& problem, const DeviceInfo& device) {
+  std::vector<WgradChoice> choices;
+  for (const WgradTile& tile : sensible_tiles(problem.layer, device)) {
+    choices.push_back({edges, tile, least_waves(tile, problem.layer, device), kBandMegabytes});
+  }
+  if (edges != WgradEdges::pairs) choices.resize(2);
+  const WgradChoice best = choices[0];
+  choices.push_back({edges, best.tile, best.waves + 1, kBandMegabytes});
+  if (edges != WgradEdges::pairs) return choices;
+  if (best.waves > 1) choices.push_back({edges, best.tile, best.waves - 1, kBandMegabytes});
+  for (const int megabytes : {kBandMegabytes / 3, kBandMegabytes * 4}) {
+    const WgradChoice other{edges, best.tile, best.waves, megabytes};
+    if (other.bands(problem) != best.bands(problem)) choices.push_back(other);
+  }
+  return choices;
+}
+
+std::optional<WgradChoice> default_wgrad_choice(const Problem& problem, const DeviceInfo& device) {
+  if (wgrad_obstacle(WgradEdges::pairs, problem, device)) return std::nullopt;
+  return wgrad_choices(WgradEdges::pairs, problem, device).front();
+}
+
+std::optional<std::string> wgrad_obstacle(WgradEdges edges, const Problem& problem,
+                                          const DeviceInfo& device) {
+  const int64_t table_entries =
+      (problem.rows_out() + 2 * kernels::kGroupRows) * problem.layer.geometry.taps();
+  if (edges != WgradEdges::pairs && table_entries / kernels::kGroupRows > kernels::kMostPairs) {
+    return text("lists at most {} groups of rows", kernels::kMostPairs);
+  }
+  return pair_flow_obstacle(problem, device.code_architecture);
+}
+
+}  // namespace lb::cuda
