@@ -76,6 +76,15 @@ __global__ __launch_bounds__(kSearchThreads) void write_table(Lookup lookup, Bri
 
 }  // namespace
 
+bool suits_bricks(const Lookup& lookup) {
+  const Window& window = lookup.window;
+  const auto is_near = [&](int int3::*axis) {
+    const int reach = window.dilation.*axis * (window.kernel.*axis - 1);
+    return window.kernel.*axis <= 8 && reach / (lookup.queries_are_coarse ? 1 : window.stride.*axis) <= 4;
+  };
+  return is_near(&int3::x) && is_near(&int3::y) && is_near(&int3::z);
+}
+
 BrickIndex lay_out_bricks(const RowSet& rows, Arena& arena) {
   BrickIndex index{rows, kSlotsPerRow * (static_cast<uint32_t>(rows.count) + 1)};
   index.slots = arena.take<int32_t>(index.slot_count);

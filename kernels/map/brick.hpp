@@ -22,6 +22,9 @@ struct BrickIndex {
   int32_t* placed_count = nullptr;
 };
 
+// Whether a row's sources lie within two bricks along each axis. Other windows take one probe a tap.
+bool suits_bricks(const Lookup& lookup);
+
 BrickIndex lay_out_bricks(const RowSet& rows, Arena& arena);
 void build_bricks(const BrickIndex& index, cudaStream_t stream);
 

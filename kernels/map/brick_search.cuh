@@ -205,11 +205,7 @@ struct TypeTag {
 template <class Action>
 void with_search(const Lookup& lookup, Action action) {
   const Window& window = lookup.window;
-  const auto is_near = [&](int int3::*axis) {
-    const int reach = window.dilation.*axis * (window.kernel.*axis - 1);
-    return window.kernel.*axis <= 8 && reach / (lookup.queries_are_coarse ? 1 : window.stride.*axis) <= 4;
-  };
-  if (!is_near(&int3::x) || !is_near(&int3::y) || !is_near(&int3::z)) return action(TypeTag<FarSearch>{});
+  if (!suits_bricks(lookup)) return action(TypeTag<FarSearch>{});
   if (window.kernel.x == 3 && window.kernel.y == 3 && window.kernel.z == 3)
     return action(TypeTag<NearSearch<3>>{});
   action(TypeTag<NearSearch<0>>{});

@@ -8,29 +8,6 @@ namespace {
 
 using kernels::Ordering;
 
-// Runs a layout function on memory that the product keeps.
-template <class LayOut>
-auto keep_layout(PlanContext& context, LayOut lay_out) {
-  kernels::Arena measure;
-  lay_out(measure);
-  kernels::Arena arena(context.keep<char>(measure.bytes()));
-  return lay_out(arena);
-}
-
-class Bricks : public MapProduct {
- public:
-  Bricks(PlanContext& context, const kernels::RowSet& rows)
-      : index_(keep_layout(context, [&](kernels::Arena& arena) { return lay_out_bricks(rows, arena); })),
-        stream_(stream_of(context)) {}
-
-  void build() override { kernels::build_bricks(index_, stream_); }
-  const kernels::BrickIndex& index() const { return index_; }
-
- private:
-  kernels::BrickIndex index_;
-  cudaStream_t stream_;
-};
-
 kernels::RowOrder row_order(PlanContext& context, Direction direction, const kernels::ScheduleShape& shape);
 
 class Order : public MapProduct {
@@ -114,17 +91,6 @@ class TileSchedule : public MapProduct {
 };
 
 }  // namespace
-
-kernels::BrickIndex source_bricks(PlanContext& context, Direction direction) {
-  const Problem& problem = context.problem();
-  const bool gathers = direction == Direction::gather;
-  const kernels::RowSet rows = gathers ? input_rows(context) : output_rows(context);
-  // Generated rows are a product themselves, which their index must follow.
-  const bool generated = !gathers && problem.layer.generates_rows();
-  const std::string key =
-      generated ? lookup_key(problem, direction) : text("{}", (gathers ? problem.input : problem.output)->id);
-  return context.product<Bricks>("bricks", key, rows).index();
-}
 
 kernels::Schedule tile_schedule(PlanContext& context, Direction direction,
                                 const kernels::ScheduleShape& shape) {

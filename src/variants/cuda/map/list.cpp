@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/map/brick.hpp"
 #include "kernels/map/hash.hpp"
 #include "kernels/map/pairs.hpp"
 #include "kernels/map/search.hpp"
@@ -110,6 +111,8 @@ void add_map_variants(VariantList& list) {
   const auto add = [&](const char* name, const char* summary, cuda::TableBuilder builder) {
     list.push_back(std::make_shared<cuda::MapVariant>(name, summary, builder));
   };
+  add("map_brick", "hashed 4x4x4 bricks of occupancy bits, at most eight probes per row for small windows",
+      {kernels::brick_scratch_bytes, kernels::build_table_by_bricks});
   add("map_hash", "one hash probe per row and tap",
       {kernels::hash_scratch_bytes, kernels::build_table_by_hash});
   add("map_sorted", "one binary search of the sorted rows per row and column of taps",

@@ -30,21 +30,47 @@ class GeneratedRows : public MapProduct {
   cudaStream_t stream_;
 };
 
+class Bricks : public MapProduct {
+ public:
+  Bricks(PlanContext& context, const kernels::RowSet& rows)
+      : index_(keep_layout(context, [&](kernels::Arena& arena) { return lay_out_bricks(rows, arena); })),
+        stream_(stream_of(context)) {}
+
+  void build() override { kernels::build_bricks(index_, stream_); }
+  const kernels::BrickIndex& index() const { return index_; }
+
+ private:
+  kernels::BrickIndex index_;
+  cudaStream_t stream_;
+};
+
 class NeighbourTable : public MapProduct {
  public:
   NeighbourTable(PlanContext& context, Direction direction)
       : lookup_(lookup_of(context, direction)),
         entries_(context.keep<int32_t>(static_cast<size_t>(lookup_.queries.count) * lookup_.window.taps())),
-        scratch_(context.scratch(kernels::hash_scratch_bytes(lookup_))),
-        stream_(stream_of(context)) {}
+        stream_(stream_of(context)) {
+    if (kernels::suits_bricks(lookup_)) {
+      bricks_ = source_bricks(context, direction);
+    } else {
+      scratch_ = context.scratch(kernels::hash_scratch_bytes(lookup_));
+    }
+  }
 
-  void build() override { kernels::build_table_by_hash(lookup_, entries_, scratch_, stream_); }
+  void build() override {
+    if (bricks_) {
+      kernels::fill_table(lookup_, *bricks_, entries_, stream_);
+    } else {
+      kernels::build_table_by_hash(lookup_, entries_, scratch_, stream_);
+    }
+  }
   kernels::Table table() const { return {entries_, lookup_.queries.count, lookup_.window.taps()}; }
 
  private:
   kernels::Lookup lookup_;
   int32_t* entries_;
-  void* scratch_;
+  std::optional<kernels::BrickIndex> bricks_;
+  void* scratch_ = nullptr;
   cudaStream_t stream_;
 };
 
@@ -96,6 +122,17 @@ std::string lookup_key(const Problem& problem, Direction direction) {
               (gathers ? problem.output : problem.input)->id, (gathers ? problem.input : problem.output)->id,
               axes_text(geometry.kernel), axes_text(geometry.stride), axes_text(geometry.padding),
               axes_text(geometry.dilation), stands_apart ? name_of(layer.support) : "");
+}
+
+kernels::BrickIndex source_bricks(PlanContext& context, Direction direction) {
+  const Problem& problem = context.problem();
+  const bool gathers = direction == Direction::gather;
+  const kernels::RowSet rows = gathers ? input_rows(context) : output_rows(context);
+  // Generated rows are a product themselves, which their index must follow.
+  const bool generated = !gathers && problem.layer.generates_rows();
+  const std::string key =
+      generated ? lookup_key(problem, direction) : text("{}", (gathers ? problem.input : problem.output)->id);
+  return context.product<Bricks>("bricks", key, rows).index();
 }
 
 kernels::Table neighbour_table(PlanContext& context, Direction direction) {
