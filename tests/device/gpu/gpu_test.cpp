@@ -1,16 +1,10 @@
 #include "core/tensor.hpp"
 #include "device/cuda/cublas.hpp"
 #include "device/device_contract.hpp"
+#include "support/gpu.hpp"
 
 namespace lb::test {
 namespace {
-
-std::unique_ptr<Device> gpu_or_skip() {
-  const DeviceSurvey survey = survey_devices();
-  if (survey.why_no_gpu.empty()) return open_device(DeviceKind::cuda, survey.devices.front().ordinal);
-  skip(survey.why_no_gpu);
-  return nullptr;
-}
 
 Buffer on_device(Device& device, Dtype dtype, const std::vector<double>& values) {
   const Tensor tensor =

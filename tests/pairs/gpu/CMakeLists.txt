@@ -1,0 +1,1 @@
+latticebench_tests(pairs_gpu USES lb_device)
