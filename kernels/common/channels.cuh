@@ -57,7 +57,10 @@ class Column {
 
   __device__ T* at(int row) const {
     using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
-    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(first_) + int64_t{row} * row_bytes_);
+    // Left to itself, the compiler widens the pitch once and then multiplies in 64 bits for every row.
+    int64_t offset;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(offset) : "r"(row), "r"(row_bytes_));
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(first_) + offset);
   }
 
  private:

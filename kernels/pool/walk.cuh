@@ -10,10 +10,15 @@
 //   void add(Loaded), void finish(int edges).
 namespace lb::kernels {
 
+// As many as leave registers for four blocks on a multiprocessor.
+template <class Reducer>
+constexpr int kEdgesInFlight = sizeof(typename Reducer::Loaded) <= 32 ? 4 : 2;
+
 template <class Reducer, int kWidth, class Arguments>
-__global__ void __launch_bounds__(kRowBlockThreads)
+__global__ void __launch_bounds__(kRowBlockThreads, 4)
     walk_table_kernel(const Table table, const Arguments arguments) {
-  constexpr int kInFlight = kWidth > 1 && sizeof(typename Reducer::Loaded) <= 16 ? 8 : 4;
+  constexpr int kInFlight =
+      kWidth > 1 && sizeof(typename Reducer::Loaded) <= 16 ? 8 : kEdgesInFlight<Reducer>;
   const int row = grid_row();
   const int channel = grid_channel<kWidth>();
   if (row >= table.rows || channel >= arguments.channels) return;
@@ -43,10 +48,18 @@ __global__ void __launch_bounds__(kRowBlockThreads)
   reducer.finish(edges);
 }
 
-// Writes a row's source rows `pitch` apart and returns the mask of their taps.
-__device__ __forceinline__ uint32_t list_row_edges(const Table& table, int row, int* list, int pitch) {
+// The lists of 32 rows are interleaved: a warp writes them without bank conflicts, and they are read at
+// constant offsets. A row's first word has a bit for each tap present, from the top; its source rows follow.
+constexpr int kListPitch = 32;
+
+__device__ __forceinline__ int* list_of(int* lists, int taps, unsigned row) {
+  return lists + row / kListPitch * kListPitch * taps + row;
+}
+
+__device__ __forceinline__ void list_row_edges(const Table& table, int row, int* list) {
   constexpr int kInFlight = 14;
   const int32_t* entry = table.entries + row;
+  int* last = list;
   uint32_t mask = 0;
 #pragma unroll 1
   for (int first_tap = 0; first_tap < table.taps; first_tap += kInFlight) {
@@ -59,25 +72,40 @@ __device__ __forceinline__ uint32_t list_row_edges(const Table& table, int row, 
 #pragma unroll
     for (int step = 0; step < kInFlight; ++step) {
       if (sources[step] >= 0) {
-        *list = sources[step];
-        list += pitch;
-        mask |= 1U << (first_tap + step);
+        last += kListPitch;
+        *last = sources[step];
+        mask |= 0x80000000U >> (first_tap + step);
       }
     }
   }
-  return mask;
+  *list = static_cast<int>(mask);
+}
+
+// Adds the next min(count, kMost) edges of a list.
+template <int kMost, class Reducer>
+__device__ __forceinline__ void add_listed(Reducer& reducer, const int* sources, uint32_t& mask, int count) {
+  typename Reducer::Loaded loaded[kMost];
+#pragma unroll
+  for (int step = 0; step < kMost; ++step) {
+    const int tap = __clz(static_cast<int>(mask)) & 31;
+    mask &= 0x7FFFFFFFU >> tap;
+    if (step < count) loaded[step] = reducer.load(sources[step * kListPitch], tap);
+  }
+#pragma unroll
+  for (int step = 0; step < kMost; ++step) {
+    if (step < count) reducer.add(loaded[step]);
+  }
 }
 
 template <class Reducer, int kWidth, class Arguments>
-__global__ void __launch_bounds__(kRowBlockThreads)
+__global__ void __launch_bounds__(kRowBlockThreads, 4)
     walk_lists_kernel(const Table table, const Arguments arguments, int listed_rows) {
-  constexpr int kInFlight = 4;
-  extern __shared__ int lists[];  // [1 + taps][listed_rows]: the masks, then the source rows
+  constexpr int kInFlight = kEdgesInFlight<Reducer>;
+  extern __shared__ int lists[];
   const int first_row = blockIdx.x * listed_rows;
   const int rows = min(listed_rows, table.rows - first_row);
   for (int row = threadIdx.y * blockDim.x + threadIdx.x; row < rows; row += blockDim.x * blockDim.y) {
-    lists[row] =
-        static_cast<int>(list_row_edges(table, first_row + row, lists + listed_rows + row, listed_rows));
+    list_row_edges(table, first_row + row, list_of(lists, table.taps, row));
   }
   __syncthreads();
 
@@ -86,20 +114,13 @@ __global__ void __launch_bounds__(kRowBlockThreads)
 #pragma unroll 1
   for (int row = threadIdx.y; row < rows; row += blockDim.y) {
     Reducer reducer(arguments, first_row + row, channel);
-    auto mask = static_cast<uint32_t>(lists[row]);
+    const int* list = list_of(lists, table.taps, row);
+    auto mask = static_cast<uint32_t>(*list);
     const int edges = __popc(mask);
-    const int* list = lists + listed_rows + row;
+    list += kListPitch;
 #pragma unroll 1
-    for (int left = edges; left > 0; left -= kInFlight) {
-      typename Reducer::Loaded loaded[kInFlight];
-#pragma unroll
-      for (int step = 0; step < kInFlight; ++step, list += listed_rows, mask &= mask - 1) {
-        if (step < left) loaded[step] = reducer.load(*list, __ffs(static_cast<int>(mask)) - 1);
-      }
-#pragma unroll
-      for (int step = 0; step < kInFlight; ++step) {
-        if (step < left) reducer.add(loaded[step]);
-      }
+    for (int left = edges; left > 0; left -= kInFlight, list += kInFlight * kListPitch) {
+      add_listed<kInFlight>(reducer, list, mask, left);
     }
     reducer.finish(edges);
   }

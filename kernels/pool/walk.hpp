@@ -11,7 +11,7 @@ struct Walk {
     return taps <= kMostListedTaps && channels * result_bytes % 16 == 0;
   }
 
-  int listed_rows = 0;  // at most 256
+  int listed_rows = 0;  // a multiple of 32, at most 256
 };
 
 }  // namespace lb::kernels
