@@ -5,6 +5,7 @@
 #include "cloud/format/mapped_file.hpp"
 #include "cloud/format/readers.hpp"
 #include "cloud/format/scan.hpp"
+#include "cloud/voxelise.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -28,6 +29,16 @@ FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view by
   throw InputError(text("unknown format; the name must end in one of {}", join(readable_endings(), " ")));
 }
 
+// An empty batch item is allowed, but it is more often a failed export.
+void note_lost_points(FileCloud& cloud) {
+  const auto finite = std::ranges::count_if(cloud.positions, is_finite);
+  if (finite == 0) {
+    cloud.add_note(cloud.positions.empty() ? "it holds no points" : "none of its points is finite");
+  } else if (finite < std::ssize(cloud.positions)) {
+    cloud.add_note("points with a missing or non-finite coordinate give no voxel");
+  }
+}
+
 }  // namespace
 
 std::string cloud_ending(const std::filesystem::path& path) {
@@ -45,7 +56,9 @@ FileCloud read_cloud_file(const std::filesystem::path& path, int columns) {
     if (file.bytes().starts_with("version https://git-lfs")) {
       throw InputError("this is a Git LFS pointer, not the cloud; run git lfs pull");
     }
-    return parse_by_ending(path, file.bytes(), columns);
+    FileCloud cloud = parse_by_ending(path, file.bytes(), columns);
+    note_lost_points(cloud);
+    return cloud;
   } catch (const InputError& error) {
     throw InputError(text("{}: {}", path.string(), error.what()));
   }

@@ -15,6 +15,8 @@ struct FileCloud {
   std::vector<int32_t> batch;    // per point; empty unless the file has a batch column
   int batches = 1;
   std::string note;  // a choice that the reader made, for the user to check
+
+  void add_note(const std::string& remark) { note += note.empty() ? remark : "; " + remark; }
 };
 
 // The name's ending chooses the format. `columns` is the floats per point of a .bin, or 0 to go by its name.

@@ -38,6 +38,14 @@ TEST_CASE("a missing value makes a non-finite point") {
   CHECK((std::isnan(points[0][1]) && std::isnan(points[1][0]) && std::isnan(points[2][2])));
 }
 
+TEST_CASE("a table that may have lost points is read with a note") {
+  CHECK(read_sample("a.csv", "x,y,z\n1,2,3\n").note.empty());
+  CHECK(contains(read_sample("a.csv", "x,y,z\n1,2,3.1").note, "may be cut off"));
+  CHECK(contains(read_sample("a.csv", "").note, "no points"));
+  CHECK(contains(read_sample("a.csv", "x,y,z\n1,2,\n").note, "none of its points"));
+  CHECK(contains(read_sample("a.csv", "x,y,z\n1,2,\n1,2,3\n").note, "give no voxel"));
+}
+
 TEST_CASE("a damaged or ambiguous table is refused, never guessed at") {
   check_refused("a.csv", "1,two,3\n4,5,6\n", "line 1: y is \"two\"");
   check_refused("a.csv", "x,y,z\n1,2,3\n#DIV/0!,5,6\n", "line 3: x is \"#DIV/0!\"");

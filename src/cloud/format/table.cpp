@@ -155,6 +155,9 @@ FileCloud read_utf8_table(std::string_view bytes, bool has_count_lines) {
   if (is_counted && promised > lines.most_left()) refuse_cut_off(promised, lines.most_left());
 
   FileCloud cloud;
+  if (!layout.header && layout.width > 3) {
+    cloud.add_note(text("x, y and z are the first 3 of {} columns", layout.width));
+  }
   for (TableRows rows(lines, layout); rows.next();) {
     // Several scans may follow each other, each with its count.
     if (is_counted && rows.cells().size() == 1 && std::ssize(cloud.positions) == promised) {
@@ -166,10 +169,10 @@ FileCloud read_utf8_table(std::string_view bytes, bool has_count_lines) {
     check_row_is_no_footer(rows);
     cloud.positions.push_back(table_point(rows, decimal_mark));
     check_point_count(std::ssize(cloud.positions));
+    // A number that lost its last digits is still a number.
+    if (rows.is_unfinished()) cloud.add_note("the last line has no line end, so the file may be cut off");
   }
   if (std::ssize(cloud.positions) < promised) refuse_cut_off(promised, std::ssize(cloud.positions));
-  if (!layout.header && layout.width > 3)
-    cloud.note = text("x, y and z are the first 3 of {} columns", layout.width);
   return cloud;
 }
 
