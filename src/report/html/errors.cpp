@@ -11,7 +11,7 @@
 namespace lb::report::html {
 namespace {
 
-constexpr double kStripWidth = 400, kStripHeight = 16, kExactPixel = 20;
+constexpr double kStripWidth = 720, kStripHeight = 16, kExactPixel = 20;
 
 const LogAxis& bound_axis() {
   static const LogAxis axis({1e-3, 10}, 50, kStripWidth - 8);

@@ -36,29 +36,14 @@ Html heat_cell(const Contest& contest, const Result* result) {
               xml_text(result->config), ratio, ratio < 10 ? 2 : 0);
 }
 
-// Those that ran, the most frequent winner first.
-std::vector<std::string> variants_in(const std::vector<const Contest*>& contests) {
-  std::map<std::string, int> wins;
-  for (const Contest* contest : contests) {
-    for (const Result* result : contest->entrants) {
-      if (result->status != Status::unsupported) wins[result->variant] += result == contest->winner ? 1 : 0;
-    }
-  }
-  std::vector<std::string> variants;
-  variants.reserve(wins.size());
-  for (const auto& entry : wins) variants.push_back(entry.first);
-  std::ranges::stable_sort(variants, std::greater(), [&](const std::string& name) { return wins[name]; });
-  return variants;
-}
-
-Html heat_table(const std::vector<const Contest*>& contests) {
-  const std::vector<std::string> variants = variants_in(contests);
+Html heat_table(const std::vector<Contest>& contests) {
+  const std::vector<std::string> variants = variants_by_wins(contests);
   std::vector<Sheet::Column> columns{{"case"}};
   for (const std::string& variant : variants) columns.push_back({variant, true});
   Html rows;
-  for (const Contest* contest : contests) {
-    rows += "<tr><td>" + xml_text(contest->case_id) + "</td>";
-    for (const std::string& variant : variants) rows += heat_cell(*contest, shown_result(*contest, variant));
+  for (const Contest& contest : contests) {
+    rows += "<tr><td>" + xml_text(contest.case_id) + "</td>";
+    for (const std::string& variant : variants) rows += heat_cell(contest, shown_result(contest, variant));
     rows += "</tr>\n";
   }
   return table(columns, rows, "heat");
@@ -68,10 +53,10 @@ Html heat_table(const std::vector<const Contest*>& contests) {
 
 // Operators and passes have variants of their own, so one map for all would be mostly blank.
 Html heat_maps(const std::vector<Contest>& contests) {
-  std::map<std::pair<Op, Pass>, std::vector<const Contest*>> groups;
+  std::map<std::pair<Op, Pass>, std::vector<Contest>> groups;
   for (const Contest& contest : contests) {
     const Layer& layer = contest.entrants.front()->layer;
-    if (!contest.is_uncovered()) groups[{layer.op, layer.pass}].push_back(&contest);
+    if (!contest.is_uncovered()) groups[{layer.op, layer.pass}].push_back(contest);
   }
   std::vector<Panel> panels;
   panels.reserve(groups.size());

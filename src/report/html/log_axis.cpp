@@ -36,13 +36,15 @@ std::vector<double> LogAxis::ticks(bool binary) const {
   constexpr double kMostTicks = 8;
   const double base = binary ? 2 : 10, per_decade = 1 / std::log10(base);
   const int step = static_cast<int>(std::ceil((high_ - low_) * per_decade / kMostTicks));
-  const bool has_room_between = !binary && high_ - low_ < 2.6;
+  std::vector<double> multiples{1};
+  if (!binary && high_ - low_ < 2.6) multiples = {1, 2, 5};
+  if (!binary && high_ - low_ < 1.2) multiples = {1, 1.5, 2, 3, 5, 7};
   std::vector<double> ticks;
   for (int power = static_cast<int>(std::floor(low_ * per_decade / step)) * step; power <= high_ * per_decade;
        power += step) {
-    for (const double multiple : {1, 2, 5}) {
+    for (const double multiple : multiples) {
       const double value = multiple * std::pow(base, power);
-      if (value >= low() && value <= high() && (multiple == 1 || has_room_between)) ticks.push_back(value);
+      if (value >= low() && value <= high()) ticks.push_back(value);
     }
   }
   return ticks;

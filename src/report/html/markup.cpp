@@ -43,13 +43,13 @@ Html chooser(const std::vector<Panel>& panels) {
   return panels.size() > 1 ? "<div class=chooser>" + all + "</div>\n" : all;
 }
 
-std::string colour_class(size_t series) { return series < kColours ? text("c{}", series) : "grey"; }
+std::string colour_class(size_t colour) { return colour < kColours ? text("c{}", colour) : "grey"; }
 
-Html legend(const std::vector<std::string>& names) {
+Html legend(const std::vector<std::string>& names, const std::vector<size_t>& colours) {
   Html items;
   for (size_t i = 0; i < names.size() && i <= kColours; ++i) {
     const bool stands_for_rest = i == kColours && names.size() > kColours + 1;
-    items += text("<li class={}><span>{}</span></li>", colour_class(i),
+    items += text("<li class={}><span>{}</span></li>", colour_class(colours.empty() ? i : colours[i]),
                   stands_for_rest ? text("{} others", names.size() - kColours) : xml_text(names[i]));
   }
   return "<ul class=legend>" + items + "</ul>\n";
@@ -69,16 +69,16 @@ Html svg_line(double x1, double y1, double x2, double y2, const std::string& sty
   return text(R"(<path class="{}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", style, x1, y1, x2, y2);
 }
 
-Html svg_bar(double x, double y, double width, double height, size_t series, const std::string& tip) {
+Html svg_bar(double x, double y, double width, double height, size_t colour, const std::string& tip) {
   return text(
       "<rect class=\"{}\" x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" "
       "height=\"{:.1f}\"><title>{}</title></rect>\n",
-      colour_class(series), x, y, width, height, xml_text(tip));
+      colour_class(colour), x, y, width, height, xml_text(tip));
 }
 
-Html svg_dot(double x, double y, size_t series, const std::string& tip) {
+Html svg_dot(double x, double y, size_t colour, const std::string& tip) {
   return text("<circle class=\"{}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3.5\"><title>{}</title></circle>\n",
-              colour_class(series), x, y, xml_text(tip));
+              colour_class(colour), x, y, xml_text(tip));
 }
 
 }  // namespace lb::report::html

@@ -28,14 +28,15 @@ Html chooser(const std::vector<Panel>& panels);
 
 // The style sheet has this many colours, and grey for any further series.
 constexpr size_t kColours = 10;
-std::string colour_class(size_t series);
-Html legend(const std::vector<std::string>& names);
+std::string colour_class(size_t colour);
+// Without `colours`, the names take them in order.
+Html legend(const std::vector<std::string>& names, const std::vector<size_t>& colours = {});
 
 Html svg(double width, double height, const std::string& description, const Html& shapes);
 // `anchor` is start, middle or end.
 Html svg_text(double x, double y, const std::string& words, const std::string& anchor = "middle");
 Html svg_line(double x1, double y1, double x2, double y2, const std::string& style);
-Html svg_bar(double x, double y, double width, double height, size_t series, const std::string& tip);
-Html svg_dot(double x, double y, size_t series, const std::string& tip);
+Html svg_bar(double x, double y, double width, double height, size_t colour, const std::string& tip);
+Html svg_dot(double x, double y, size_t colour, const std::string& tip);
 
 }  // namespace lb::report::html

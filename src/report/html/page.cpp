@@ -17,32 +17,33 @@ Html side_by_side(const Html& figures) {
   return figures.empty() ? "" : "<div class=pair>" + figures + "</div>\n";
 }
 
-Html change_section(const Runs& runs) {
+Html change_section(const Runs& runs, const Palette& palette) {
   if (runs.size() < 2) return "";
   const std::vector<TimeChange> changes = changes_of(runs);
-  return paragraph(change_sentence(runs, changes)) + side_by_side(before_against_after(changes)) +
+  return paragraph(change_sentence(runs, changes)) + side_by_side(before_against_after(changes, palette)) +
          table(change_sheet(runs, changes));
 }
 
 std::vector<Section> sections_of(const Runs& runs) {
   const ResultFile& file = runs.back().file;
   const std::vector<Contest> contests = contests_of(file);
+  const Palette palette(contests);
   return {
       {"failures", "Failures", "", table(failure_sheet(runs))},
-      {"change", "Before and after", "", change_section(runs)},
+      {"change", "Before and after", "", change_section(runs, palette)},
       {"winners", "Winners",
        "The fastest variant that passed each case. The floor is the time that the device's measured copy and "
        "matrix rates allow.",
-       side_by_side(
-           captioned("Cases won", wins_by_variant(contests)) +
-           captioned("Roofline of the winning convolutions", rooflines(contests, file.environment))) +
+       side_by_side(captioned("Cases won", wins_by_variant(contests)) +
+                    captioned("Roofline of the winning convolutions",
+                              rooflines(contests, file.environment, palette))) +
            table(winner_sheet(contests))},
       {"heat", "Heat map",
        "Each variant's time over the winner's. A blank cell is a case that the variant does not run.",
        heat_maps(contests)},
       {"scaling", "Scaling", "",
-       side_by_side(captioned("Time against size", time_against_size(file)) +
-                    captioned("Time against channels", time_against_channels(file)))},
+       side_by_side(captioned("Time against size", time_against_size(file, palette)) +
+                    captioned("Time against channels", time_against_channels(file, palette)))},
       {"networks", "Networks", "Time by layer. Identical layers share a bar, under the name of the first.",
        table(network_sheet(file)) + network_times(file)},
       {"errors", "Errors",

@@ -64,8 +64,7 @@ Html draw_guide(const Guide& guide, const Frame& frame) {
 }
 
 // Dots that would cover each other are drawn once, so that the page stays light.
-Html draw_series(const Plot& plot, size_t index, const Frame& frame) {
-  std::vector<Dot> dots = plot.series[index].dots;
+Html draw_series(std::vector<Dot> dots, size_t colour, bool joined, const Frame& frame) {
   std::ranges::stable_sort(dots, {}, &Dot::x);
   std::set<std::pair<long, long>> taken;
   Html line, marks;
@@ -73,10 +72,9 @@ Html draw_series(const Plot& plot, size_t index, const Frame& frame) {
     const double x = frame.x.pixel(dot.x), y = frame.y.pixel(dot.y);
     if (!taken.emplace(std::lround(x / 2), std::lround(y / 2)).second) continue;
     line += text("{:.1f},{:.1f} ", x, y);
-    marks += svg_dot(x, y, index, dot.tip);
+    marks += svg_dot(x, y, colour, dot.tip);
   }
-  return (plot.joined ? text(R"(<polyline class="{}" points="{}"/>)", colour_class(index), line) : "") +
-         marks;
+  return (joined ? text(R"(<polyline class="{}" points="{}"/>)", colour_class(colour), line) : "") + marks;
 }
 
 }  // namespace
@@ -86,16 +84,18 @@ std::vector<Dot>& dots_of(std::vector<Series>& series, const std::string& name) 
   return (known != series.end() ? *known : series.emplace_back(Series{name})).dots;
 }
 
-Html draw(const Plot& plot) {
+Html draw(const Plot& plot, const Palette& palette) {
   if (plot.series.empty()) return "";
-  const Frame frame = frame_of(plot);
-  Html shapes = draw_axes(plot, frame);
-  for (size_t index = plot.series.size(); index-- > 0;) shapes += draw_series(plot, index, frame);
-  for (const Guide& guide : plot.guides) shapes += draw_guide(guide, frame);
   std::vector<std::string> names;
   names.reserve(plot.series.size());
   for (const Series& series : plot.series) names.push_back(series.name);
-  return svg(kWidth, kHeight, plot.y_title + " against " + plot.x_title, shapes) + legend(names);
+  const std::vector<size_t> colours = palette.colours_of(names);
+  const Frame frame = frame_of(plot);
+  Html shapes = draw_axes(plot, frame);
+  for (size_t i = names.size(); i-- > 0;)
+    shapes += draw_series(plot.series[i].dots, colours[i], plot.joined, frame);
+  for (const Guide& guide : plot.guides) shapes += draw_guide(guide, frame);
+  return svg(kWidth, kHeight, plot.y_title + " against " + plot.x_title, shapes) + legend(names, colours);
 }
 
 }  // namespace lb::report::html

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "report/html/markup.hpp"
+#include "report/html/palette.hpp"
 
 namespace lb::report::html {
 
@@ -29,13 +30,13 @@ struct Guide {
 // Both axes are logarithmic.
 struct Plot {
   std::string x_title, y_title;
-  std::vector<Series> series;  // the most important first
+  std::vector<Series> series;  // one a variant, the most important first
   std::vector<Guide> guides;
   bool joined = false;  // a line through each series
   bool binary_x = false;
 };
 
 // With its legend. Nothing without a series.
-Html draw(const Plot& plot);
+Html draw(const Plot& plot, const Palette& palette);
 
 }  // namespace lb::report::html

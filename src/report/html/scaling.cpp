@@ -40,7 +40,8 @@ std::vector<Series> series_of(const Curves& curves) {
   return series;
 }
 
-Html draw_curves(const CurvesByTitle& all, const std::string& x_title, bool binary_x) {
+Html draw_curves(const CurvesByTitle& all, const std::string& x_title, bool binary_x,
+                 const Palette& palette) {
   constexpr size_t kMostPanels = 100;
   std::vector<const CurvesByTitle::value_type*> shown;
   for (const auto& entry : all) {
@@ -52,7 +53,7 @@ Html draw_curves(const CurvesByTitle& all, const std::string& x_title, bool bina
   std::vector<Panel> panels;
   for (size_t i = 0; i < std::min(shown.size(), kMostPanels); ++i) {
     panels.push_back(
-        {shown[i]->first, draw({x_title, "µs", series_of(shown[i]->second), {}, true, binary_x})});
+        {shown[i]->first, draw({x_title, "µs", series_of(shown[i]->second), {}, true, binary_x}, palette)});
   }
   if (shown.size() <= kMostPanels) return chooser(panels);
   return chooser(panels) +
@@ -69,21 +70,21 @@ std::string label_without_channels(const Layer& layer) {
 
 }  // namespace
 
-Html time_against_size(const ResultFile& file) {
+Html time_against_size(const ResultFile& file, const Palette& palette) {
   CurvesByTitle all;
   for (const Result& result : file.results)
     all[layer_label(result.layer)].add(static_cast<double>(result.rows_in), result);
-  return draw_curves(all, "input rows", false);
+  return draw_curves(all, "input rows", false, palette);
 }
 
-Html time_against_channels(const ResultFile& file) {
+Html time_against_channels(const ResultFile& file, const Palette& palette) {
   CurvesByTitle all;
   for (const Result& result : file.results) {
     const Layer& layer = result.layer;
     all[text("{}/{}, {} rows", result.cloud, label_without_channels(layer), result.rows_in)].add(
         std::sqrt(static_cast<double>(layer.channels_in) * layer.channels_out), result);
   }
-  return draw_curves(all, "channels, √(in × out)", true);
+  return draw_curves(all, "channels, √(in × out)", true, palette);
 }
 
 }  // namespace lb::report::html

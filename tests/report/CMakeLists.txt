@@ -1,0 +1,1 @@
+latticebench_tests(report USES lb_report)

@@ -1,0 +1,274 @@
+#include "report/formats.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "report/escape.hpp"
+#include "report/html/log_axis.hpp"
+#include "report/html/palette.hpp"
+#include "support/catch.hpp"
+
+using namespace lb;
+using namespace lb::report;
+using test::contains;
+
+namespace {
+
+Result timed(const std::string& case_id, const std::string& variant, double median, int64_t rows = 1000) {
+  Result result{.id = case_id + "/" + variant, .case_id = case_id, .cloud = "street", .variant = variant};
+  result.status = Status::passed;
+  result.rows_in = result.rows_out = rows;
+  result.time_us = Timing{median, 1, {median - 1, median, median + 1}};
+  result.useful_flop = 1e6;
+  result.least_bytes = 1e5;
+  result.error = ErrorSummary{1e-3, 0.25};
+  return result;
+}
+
+Result ended(const std::string& case_id, const std::string& variant, Status status) {
+  Result result = timed(case_id, variant, 1);
+  result.status = status;
+  result.reason = "because";
+  return result;
+}
+
+Runs runs_of(const std::vector<std::vector<Result>>& files) {
+  Runs runs;
+  for (size_t i = 0; i < files.size(); ++i) add_file(runs, text("{}.json", i), {.results = files[i]});
+  return runs;
+}
+
+// Two runs with something for every picture, and `name` wherever a user's text can stand.
+Runs named_everywhere(const std::string& name) {
+  ResultFile file;
+  Environment& environment = file.environment;
+  environment.device.name = environment.device.driver = environment.toolkit = name;
+  environment.commit = environment.date = name;
+  environment.copy_bytes_per_s = 2e12;
+  environment.matrix_flop_per_s["fp32"] = 5e13;
+  file.clouds[name] = {3, 1, {0, 1, 2}, {"0990", name}};
+  file.results = {timed(name + "a", name, 10),
+                  timed(name + "a", name + "2", 15),
+                  timed(name + "b", name, 20, 2000),
+                  timed(name + "c", name, 30),
+                  ended(name + "a", name + "3", Status::crashed),
+                  ended(name + "d", name, Status::unsupported)};
+  file.results[3].layer.channels_in = 64;
+  for (Result& result : file.results) {
+    result.cloud = result.network = result.layer_name = result.config = result.reason = name;
+  }
+  file.networks = {
+      {name, name, name, Dtype::fp32, {file.results[0].id, file.results[0].id}, {{name, 5}}, 20, 5, 24}};
+  return {{name, file}, {name, file}};
+}
+
+size_t count_of(const std::string& page, const std::string& part) {
+  size_t count = 0;
+  for (size_t at = page.find(part); at != std::string::npos; at = page.find(part, at + 1)) ++count;
+  return count;
+}
+
+// The characters that give a document its structure.
+std::string skeleton(std::string page, std::string_view marks) {
+  std::erase_if(page, [&](char letter) { return marks.find(letter) == std::string_view::npos; });
+  return page;
+}
+
+std::string without_backslash_pairs(const std::string& page) {
+  std::string rest;
+  for (size_t at = 0; at < page.size(); ++at) {
+    if (page[at] == '\\') {
+      ++at;
+    } else {
+      rest += page[at];
+    }
+  }
+  return rest;
+}
+
+// Fields are only ever quoted as a whole, so an odd count of quotes means "inside one".
+std::vector<std::vector<std::string>> parse_csv(const std::string& table) {
+  std::vector<std::vector<std::string>> rows{{""}};
+  bool quoted = false;
+  for (size_t at = 0; at + 1 < table.size(); ++at) {
+    if (table[at] == '"' && (!quoted || table[at + 1] != '"')) {
+      quoted = !quoted;
+    } else if (!quoted && table[at] == ',') {
+      rows.back().emplace_back();
+    } else if (!quoted && table[at] == '\n') {
+      rows.push_back({""});
+    } else {
+      rows.back().back() += table[at];
+      at += table[at] == '"' ? 1 : 0;
+    }
+  }
+  return rows;
+}
+
+std::string csv_value(const std::vector<std::vector<std::string>>& rows, size_t row,
+                      const std::string& column) {
+  return rows.at(row).at(std::ranges::find(rows[0], column) - rows[0].begin());
+}
+
+}  // namespace
+
+TEST_CASE("each format writes awkward text as text") {
+  CHECK(xml_text("<a href=\"x\">'&\n") == "&lt;a href=&quot;x&quot;&gt;&#39;&amp;&#10;");
+  CHECK(xml_text("\x1B[0m \xEF\xBF\xBF \u00E9") == "\uFFFD[0m \uFFFD \u00E9");
+  CHECK(markdown_text("a|b <i> *c* `d` [e](f) \\\n") == "a\\|b &lt;i&gt; \\*c\\* \\`d\\` \\[e\\](f) \\\\ ");
+  CHECK(markdown_text("max_pool/_x_") == "max_pool/\\_x\\_");
+  CHECK(markdown_text("@me #1 www.a http://b") == "@<!---->me \\#<!---->1 www\\.a http\\://b");
+  CHECK(csv_text("plain/id") == "plain/id");
+  CHECK(csv_text("say \"a,b\"") == "\"say \"\"a,b\"\"\"");
+  for (const std::string formula : {"=1+1", "+1", "-1", "@SUM(A1)", " =1"})
+    CHECK(csv_text(formula) == "'" + formula);
+}
+
+TEST_CASE("no name changes the structure of a report") {
+  const std::vector<std::string> pieces{"<b>", "</script>", "|",   "\"",     "'",  ",",  "=",
+                                        "&",   "\n",        "\r",  "\\",     "`",  "{}", "*",
+                                        ";",   "\t",        "]]>", "\u00E9", "-->"};
+  const Runs plain = named_everywhere("name");
+  Random random(1);
+  for (size_t round = 0; round < 2 * pieces.size(); ++round) {
+    std::string name = pieces[round % pieces.size()];
+    for (size_t i = 0; round >= pieces.size() && i < 3; ++i) name += pieces[random.bits() % pieces.size()];
+    INFO(name);
+    const Runs awkward = named_everywhere(name);
+    CHECK(skeleton(html_report(awkward), "<>\"'\n") == skeleton(html_report(plain), "<>\"'\n"));
+    CHECK(skeleton(junit_report(awkward), "<>\"'\n") == skeleton(junit_report(plain), "<>\"'\n"));
+    CHECK(skeleton(without_backslash_pairs(markdown_report(awkward)), "<>|`*[]\r\n") ==
+          skeleton(markdown_report(plain), "<>|`*[]\r\n"));
+    CHECK(skeleton(without_backslash_pairs(bencher_report({awkward[0]})), "\"\t\r\n") ==
+          skeleton(bencher_report({plain[0]}), "\"\t\r\n"));
+    const auto rows = parse_csv(csv_report(awkward));
+    REQUIRE(rows.size() == 13);
+    for (const auto& row : rows) {
+      CHECK(row.size() == rows[0].size());
+      CHECK(std::ranges::none_of(row, [](const std::string& field) { return field.starts_with('='); }));
+    }
+    const std::string cloud = csv_value(rows, 1, "cloud");
+    CHECK((cloud == name || cloud == "'" + name));
+  }
+}
+
+TEST_CASE("only a passed result wins, and the runner-up is another variant") {
+  Result other_config = timed("a", "quick", 11);
+  other_config.id += "/wide";
+  const Runs runs = runs_of({{timed("a", "slow", 25), ended("a", "cheat", Status::wrong),
+                              timed("b", "slow", 7), timed("a", "quick", 10), other_config}});
+  const std::string page = markdown_report(runs);
+  CHECK(contains(page, "2 cases: 4 passed, 1 wrong"));
+  CHECK(contains(page, "| a | 1000 | quick |  | 10.0 |  | 100.0 | slow | 2.50× |"));
+  CHECK(page.find("| a/cheat | wrong | because |") < page.find("Winners"));
+  CHECK(contains(html_report(runs), R"(>1.00</td><td class=h5 title="25.0 µs ">2.50</td><td class=bad )"));
+  const auto rows = parse_csv(csv_report(runs));
+  CHECK(csv_value(rows, 2, "median_us").empty());
+  CHECK(csv_value(rows, 3, "winner") == "1");
+  CHECK(csv_value(rows, 3, "useful_flop_per_s") == "1e+11");
+  CHECK(csv_value(rows, 4, "winner") == "0");
+}
+
+TEST_CASE("shards are one run, and a repeated id or another device begins the next") {
+  CHECK(runs_of({{timed("a", "v", 1)}, {timed("b", "v", 1)}}).size() == 1);
+  const Runs sharded =
+      runs_of({{timed("a", "v", 1)}, {timed("b", "v", 1)}, {timed("a", "v", 1)}, {timed("b", "v", 1)}});
+  REQUIRE(sharded.size() == 2);
+  CHECK(sharded[1].name == "2.json + 3.json");
+  CHECK(sharded[1].file.results.size() == 2);
+
+  Runs runs = runs_of({{timed("a", "v", 1)}});
+  add_file(runs, "other", {.environment = {.device = {.name = "another"}}, .results = {timed("b", "v", 1)}});
+  CHECK(runs.size() == 2);
+}
+
+TEST_CASE("before and after compares only times of the same input") {
+  const Runs runs = runs_of(
+      {{timed("a", "v", 10), timed("b", "v", 10), timed("c", "v", 10), timed("d", "v", 10)},
+       {timed("a", "v", 5), timed("b", "v", 80), timed("c", "v", 99, 5), ended("d", "v", Status::wrong)}});
+  const std::string page = markdown_report(runs);
+  CHECK(contains(page, "the geometric mean of 2 times changed by +100.0%. Left out: 2 "));
+  CHECK(contains(page, "| b/v | +700.0% | 10.0 | 80.0 |\n| a/v | -50.0% | 10.0 | 5.00 |\n\n"));
+  CHECK(contains(test::message_of([&] { bencher_report(runs); }), "0.json and 1.json"));
+}
+
+TEST_CASE("JUnit fails where a run does") {
+  const std::string xml = junit_report(
+      runs_of({{timed("a", "v", 1500), ended("a", "w", Status::wrong), ended("a", "x", Status::timeout),
+                ended("a", "y", Status::out_of_memory), ended("b", "v", Status::unsupported)}}));
+  CHECK(contains(xml, R"(tests="6" failures="1" errors="2" skipped="2")"));
+  CHECK(contains(xml, R"(<testcase classname="a" name="v" time="0.001500000"/>)"));
+  CHECK(contains(xml, R"(<failure message="wrong: because">)"));
+  CHECK(contains(xml, R"(classname="b" name="any variant" time="0.000000000"><error )"));
+}
+
+TEST_CASE("Bencher gets nanoseconds and quartiles, of passed results only") {
+  CHECK(bencher_report(runs_of({{timed("a", "v", 12.5), ended("a", "w", Status::wrong)}})) == R"({
+  "a/v": {"latency": {"value": 12500.0, "lower_value": 12000.0, "upper_value": 13000.0}}
+}
+)");
+}
+
+TEST_CASE("the page has every picture and fetches nothing") {
+  const std::string page = html_report(named_everywhere("name"));
+  for (const char* part :
+       {"Cases won", "µs against input rows", "µs against channels", "2000 GB/s, 50.0 TFLOP/s",
+        "class=\"sheet heat\"", "name ×2 (1→1)", "20.0 µs, 80%", "0.25 of the bound", "d=\"M1 0.5h2\"",
+        "1.7 on average", "after, µs against before, µs"}) {
+    INFO(part);
+    CHECK(contains(page, part));
+  }
+  for (const char* fetch : {"http", "src=", "url(", "@import", "<link"}) CHECK(!contains(page, fetch));
+  CHECK(count_of(page, "href=\"#") == count_of(page, "href="));
+}
+
+TEST_CASE("no results, no times and boundless errors leave every chart finite") {
+  Runs runs = named_everywhere("x");
+  runs[1].file.results[0].time_us->median = 0;
+  runs[1].file.results[1].error->bound_ratio = std::numeric_limits<double>::infinity();
+  runs[1].file.results[2].time_us.reset();
+  runs[1].file.clouds["empty"] = {0, 1, std::vector<int64_t>(28), {}};
+  for (const Runs& odd : {runs, runs_of({{}})}) {
+    const std::string page = html_report(odd);
+    const std::string body = page.substr(page.find("<body>"));
+    for (const char* broken : {"nan", "=\"inf", "-inf", "width=\"-"}) CHECK(!contains(body, broken));
+  }
+  CHECK(contains(markdown_report(runs_of({{}})), "0 cases: no results"));
+}
+
+TEST_CASE("Markdown of thousands of results fits in a comment and says what it left out") {
+  std::vector<Result> results;
+  for (int i = 0; i < 1000; ++i) {
+    results.push_back(timed(text("{}/{}", std::string(50, '<'), i), "v", 10));
+    results.push_back(ended(results.back().case_id, "w", Status::wrong));
+  }
+  const std::string page = markdown_report(runs_of({results, results}));
+  CHECK(page.size() < 65'536);
+  CHECK(count_of(page, " more; the HTML and CSV reports") == 3);
+}
+
+TEST_CASE("a variant keeps its colour between charts, and shares it with no other in one") {
+  std::vector<Result> results;
+  for (char name = 'a'; name <= 'l'; ++name) results.push_back(timed("case", {name}, name));
+  const Runs runs = runs_of({results});
+  const html::Palette palette(contests_of(runs[0].file));
+  CHECK(palette.colours_of({"c", "k"}) == std::vector<size_t>{2, 0});
+  CHECK(palette.colours_of({"k", "c", "a"}) == std::vector<size_t>{1, 2, 0});
+}
+
+TEST_CASE("an axis holds its values and has a readable number of ticks") {
+  Random random(2);
+  for (int round = 0; round < 300; ++round) {
+    const double low = std::pow(10, random.real(-6, 6));
+    const double high = low * std::pow(10, random.real() * random.real(0, 12));
+    const html::LogAxis axis({low, high, 0}, 100, 500);
+    INFO(low << " to " << high);
+    CHECK((axis.pixel(low) > 100 && axis.pixel(high) < 500));
+    for (const bool binary : {false, true}) {
+      CHECK((axis.ticks(binary).size() >= 2 && axis.ticks(binary).size() <= 9));
+    }
+  }
+}
