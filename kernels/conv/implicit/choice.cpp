@@ -81,7 +81,7 @@ std::vector<NamedSchedule> schedules_for(const GemmKernel& kernel, const GemmPro
     return schedules;
   }
   for (const int splits : {2, 3}) {
-    add(use.once ? Ordering::sorted : Ordering::peeled, splits, chunk, "-" + std::to_string(splits));
+    add(use.once ? Ordering::sorted : Ordering::peeled, splits, chunk, splits == 2 ? "-2" : "-3");
   }
   return schedules;
 }
