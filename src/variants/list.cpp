@@ -7,6 +7,7 @@ void add_direct_variants(VariantList& list);
 void add_map_variants(VariantList& list);
 void add_pair_variants(VariantList& list);
 void add_implicit_variants(VariantList& list);
+void add_auto_variant(VariantList& list);
 
 VariantList builtin_variants() {
   VariantList list;
@@ -16,6 +17,7 @@ VariantList builtin_variants() {
   add_map_variants(list);
   add_pair_variants(list);
   add_implicit_variants(list);
+  add_auto_variant(list);
 #endif
   return list;
 }
