@@ -40,5 +40,7 @@ struct Verdict {
 
 // Judges every element of every output.
 Verdict judge(const Answer& answer, const Operands& outputs, const Numerics& numerics);
+// Likewise for one output, which has its spec's shape and element.
+Verdict judge(const Answer& answer, Role role, const Tensor& output, const Numerics& numerics);
 
 }  // namespace lb::reference

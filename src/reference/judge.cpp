@@ -125,20 +125,26 @@ Tensor pairs_in_order(const Tensor& pairs, const Lists<Pair>& layout) {
 
 }  // namespace
 
+Verdict judge(const Answer& answer, Role role, const Tensor& output, const Numerics& numerics) {
+  const Tensor actual = role == Role::pairs ? pairs_in_order(output, answer.posed.edges->by_tap()) : output;
+  const Tally tally = Comparison(answer.outputs.at(role), actual, numerics).tally();
+  Verdict verdict;
+  if (tally.wrong > 0) verdict = diagnose(answer, {role, actual, tally.first_wrong, tally.wrong}, numerics);
+  verdict.error = tally.error;
+  return verdict;
+}
+
 Verdict judge(const Answer& answer, const Operands& outputs, const Numerics& numerics) {
   Verdict verdict;
   Tally total;
   for (const OperandSpec& output : outputs_of(answer.posed.problem)) {
-    Tensor actual = outputs.at(output.role);
+    const Tensor& actual = outputs.at(output.role);
     if (actual.element() != output.element || actual.shape() != output.shape) {
       throw std::logic_error(text("{} does not have the problem's shape and element", name_of(output.role)));
     }
-    if (output.role == Role::pairs) actual = pairs_in_order(actual, answer.posed.edges->by_tap());
-    const Tally tally = Comparison(answer.outputs.at(output.role), actual, numerics).tally();
-    if (tally.wrong > 0 && !verdict.mismatch) {
-      verdict = diagnose(answer, {output.role, actual, tally.first_wrong, tally.wrong}, numerics);
-    }
-    total.add(tally);
+    const Verdict one = judge(answer, output.role, actual, numerics);
+    if (!verdict.mismatch) verdict = one;
+    total.add({one.error});
   }
   verdict.error = total.error;
   return verdict;
