@@ -45,6 +45,7 @@ void to_json(Json& json, const Setup& setup) {
   json["tuning"] = setup.tuning;
   if (setup.seed) json["seed"] = *setup.seed;
   if (setup.timing) json["timing"] = name_of(*setup.timing);
+  json["ignore_unknown_variants"] = setup.ignore_unknown_variants;
   json["host_threads"] = setup.host_threads;
 }
 
@@ -60,6 +61,7 @@ void from_json(const Json& json, Setup& setup) {
   read_optional(json, "tuning", setup.tuning);
   read_optional(json, "seed", setup.seed);
   read_optional(json, "timing", setup.timing);
+  read_optional(json, "ignore_unknown_variants", setup.ignore_unknown_variants);
   read_optional(json, "host_threads", setup.host_threads);
 }
 

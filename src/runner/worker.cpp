@@ -12,7 +12,8 @@ Sweep load_setup_sweep(const Setup& setup, std::vector<std::string> known_varian
   }
   SweepOptions options;
   if (!setup.data_dir.empty()) options.data_dir = setup.data_dir;
-  if (setup.selection.variants.empty()) options.known_variants = std::move(known_variants);
+  if (setup.selection.variants.empty() && !setup.ignore_unknown_variants)
+    options.known_variants = std::move(known_variants);
   options.scans = setup.scans;
   Sweep sweep = load_sweep(setup.sweep, options);
   sweep.seed = setup.seed.value_or(sweep.seed);

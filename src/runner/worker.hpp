@@ -24,7 +24,8 @@ struct Setup {
   std::string tuning;
   std::optional<uint64_t> seed;  // both in place of the sweep's own
   std::optional<TimingMode> timing;
-  int host_threads = 0;  // 0 for all
+  bool ignore_unknown_variants = false;  // of those that the sweep names
+  int host_threads = 0;                  // 0 for all
 };
 
 // What a worker found when it started.
