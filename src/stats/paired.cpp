@@ -68,11 +68,13 @@ Sensitivity sensitivity_of(const PairedTimes& times, double limit, const Levels&
   constexpr double kMissChance = 0.2;
   const size_t pairs = times.base_us.size();
   const Estimate estimate = trim(log_ratios(times, pairs)).estimate();
-  const double needed =
-      std::max(std::log(limit), student_critical(levels.alarm, estimate.freedom) * estimate.error);
-  return {
-      .noise = estimate.error * std::sqrt(static_cast<double>(pairs) / 2),
-      .detectable = std::expm1(needed + student_critical(kMissChance, estimate.freedom) * estimate.error)};
+  const double critical = student_critical(levels.alarm, estimate.freedom);
+  const double margin = student_critical(kMissChance, estimate.freedom) * estimate.error;
+  // The level's threshold scatters too, with each gate's own estimate of the error.
+  const double past_level =
+      critical * estimate.error + margin * std::sqrt(1 + critical * critical / (2 * estimate.freedom));
+  return {.noise = estimate.error * std::sqrt(static_cast<double>(pairs) / 2),
+          .detectable = std::expm1(std::max(std::log(limit) + margin, past_level))};
 }
 
 }  // namespace
