@@ -1,0 +1,89 @@
+#include "cli/verdict_options.hpp"
+
+#include <iostream>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "report/comparison_report.hpp"
+#include "stats/waivers.hpp"
+
+namespace lb::cli {
+namespace {
+
+std::string verdict_as(const std::string& format, const stats::Comparison& comparison, bool all) {
+  if (format == "json") return report::comparison_json(comparison);
+  if (format == "markdown") return report::comparison_markdown(comparison);
+  return report::comparison_text(comparison, all);
+}
+
+std::string format_of(const std::string& path, const std::string& otherwise) {
+  if (path.ends_with(".json")) return "json";
+  return path.ends_with(".md") ? "markdown" : otherwise;
+}
+
+}  // namespace
+
+void VerdictOptions::check_outputs(std::vector<std::filesystem::path> inputs) const {
+  namespace fs = std::filesystem;
+  inputs.emplace_back(waivers);
+  std::error_code absent;
+  for (const std::string& output : outputs) {
+    if (output.empty() || output.ends_with('/') || fs::is_directory(output, absent)) {
+      throw InputError(text("-o {}: a file's name is needed", output));
+    }
+    for (const fs::path& input : inputs) {
+      if (fs::equivalent(output, input, absent)) {
+        throw InputError(text("-o {}: the verdict would replace an input", output));
+      }
+      if (output.ends_with(".json") && fs::equivalent(fs::absolute(output).parent_path(), input, absent)) {
+        throw InputError(text("-o {}: the verdict would lie among the runs that it judges", output));
+      }
+    }
+  }
+}
+
+stats::Criteria VerdictOptions::criteria() const {
+  stats::Criteria criteria{.min_effect = min_effect_percent / 100, .min_effect_us = min_effect_us};
+  if (min_mean_effect_percent) criteria.min_mean_effect = *min_mean_effect_percent / 100;
+  if (!waivers.empty()) criteria.waivers = stats::read_waivers(waivers);
+  criteria.today = stats::today_in_utc();
+  return criteria;
+}
+
+ExitStatus VerdictOptions::deliver(const stats::Comparison& comparison) const {
+  const std::string printed = json ? "json" : format;
+  std::cout << verdict_as(printed, comparison, all) << std::flush;
+  for (const std::string& path : outputs)
+    replace_file(path, verdict_as(format_of(path, printed), comparison, all));
+  return stats::exit_status(comparison, *from_name<stats::OnInconclusive>(inconclusive));
+}
+
+void add_verdict_options(Command& command, VerdictOptions& options) {
+  command.option("--min-effect", options.min_effect_percent, "The smallest slowdown that counts, in percent")
+      .within(0.01, 10'000)
+      .value_name("PERCENT");
+  command
+      .option("--min-effect-us", options.min_effect_us, "A slowdown must also exceed this many microseconds")
+      .within(0, 1e9)
+      .value_name("US");
+  command
+      .option("--min-mean-effect", options.min_mean_effect_percent,
+              "A limit of its own for the geometric mean")
+      .within(0.01, 10'000)
+      .value_name("PERCENT");
+  command.option("--waivers", options.waivers, "Accepted slowdowns, each with a reason and an expiry date")
+      .value_name("FILE");
+  command
+      .option("--inconclusive", options.inconclusive,
+              "The exit status of an inconclusive verdict: report is 4, pass is 0, fail is 1")
+      .one_of(names_of(stats::OnInconclusive()));
+  command.option("--format", options.format, "The form of the verdict").one_of({"text", "markdown", "json"});
+  command.flag("--json", options.json, "Short for --format json");
+  command.flag("--all", options.all, "In text, list the cases that passed too");
+  command
+      .option("-o,--output", options.outputs,
+              "Also write the verdict here: a .md file as Markdown, a .json file as JSON; may be repeated")
+      .value_name("FILE");
+}
+
+}  // namespace lb::cli

@@ -1,0 +1,1 @@
+latticebench_tests(stats USES lb_report)
