@@ -1,7 +1,100 @@
-#include "cli/command.hpp"
+#include "gate/gate.hpp"
+
+#include <random>
+
+#include "cli/run_options.hpp"
+#include "cli/verdict_options.hpp"
+#include "core/text.hpp"
 
 namespace lb::cli {
+namespace {
 
-void add_gate_command(CommandLine& /*line*/) {}
+struct GateCommand {
+  MeasureOptions measure;
+  VerdictOptions verdict;
+  gate::Build base, candidate;
+  std::optional<int> processes;
+  bool calibrate = false;
+};
+
+gate::Build with_shared(gate::Build build, const runner::Setup& shared) {
+  if (build.binary.empty()) build.binary = runner::own_binary();
+  build.plugins.insert(build.plugins.begin(), shared.plugins.begin(), shared.plugins.end());
+  if (build.tuning.empty()) build.tuning = shared.tuning;
+  return build;
+}
+
+void check_usage(const GateCommand& command) {
+  const gate::Build& base = command.base;
+  if (command.calibrate && !(base.binary.empty() && base.plugins.empty() && base.tuning.empty())) {
+    throw InputError("--calibrate runs the new build against itself, so it takes no --base options");
+  }
+  if (!command.calibrate && base.binary.empty()) {
+    throw InputError("--base is required, unless --calibrate is given (see --help)");
+  }
+  if (command.processes && *command.processes != 1 && *command.processes % 2 != 0) {
+    throw InputError(
+        text("--processes {}: they come in pairs, so give 1 or an even number", *command.processes));
+  }
+  command.verdict.check_outputs({find_sweep(command.measure.setup.sweep), base.tuning,
+                                 command.candidate.tuning, command.measure.setup.tuning});
+}
+
+ExitStatus gate_builds(const GateCommand& command) {
+  check_usage(command);
+  const runner::Setup setup = command.measure.resolved_setup();
+  const gate::Build candidate = with_shared(command.candidate, setup);
+  const gate::GateOptions options{
+      .setup = setup,
+      .builds = {command.calibrate ? candidate : with_shared(command.base, setup), candidate},
+      .criteria = command.verdict.criteria(),
+      .calibrate = command.calibrate,
+      .effort = command.measure.effort,
+      .processes = command.processes,
+      .order_seed = std::random_device()(),
+      .start_worker = [&](const std::string& binary, const runner::Setup& own) {
+        return runner::start_worker(binary, own, command.measure.timeout_seconds);
+      }};
+  report::Progress progress;
+  const stats::Comparison comparison = gate::run_gate(options, progress);
+  progress.finish();
+  return command.verdict.deliver(comparison);
+}
+
+void add_build_options(Command& command, const std::string& side, gate::Build& build) {
+  command.option(text("--{}-plugin", side), build.plugins, text("A plug-in of the {} build alone", side))
+      .value_name("LIB");
+  command.option(text("--{}-tuning", side), build.tuning, text("The table of the {} build alone", side))
+      .value_name("TABLE");
+}
+
+}  // namespace
+
+void add_gate_command(CommandLine& line) {
+  const auto gate = std::make_shared<GateCommand>();
+  gate->measure.effort = gate::GateOptions().effort;
+  Command command = line.add("gate", "Measure two builds against each other: is the new one slower?");
+  command.option("--base", gate->base.binary, "The latticebench to measure against").value_name("BINARY");
+  command.option("--new", gate->candidate.binary, "The latticebench under test [this one]")
+      .value_name("BINARY");
+  command.flag("--calibrate", gate->calibrate,
+               "Run the new build against itself, and tell the smallest slowdown that shows here");
+  add_measure_options(command, gate->measure);
+  add_plugin_option(command, gate->measure.setup.plugins);
+  command.option("--tuning", gate->measure.setup.tuning, "A table from tune, for both builds")
+      .value_name("TABLE");
+  add_build_options(command, "base", gate->base);
+  add_build_options(command, "new", gate->candidate);
+  command
+      .option("--processes", gate->processes,
+              "How many timing processes may be open at once; 1 for a GPU in exclusive mode [by its memory]")
+      .within(1, 20);
+  add_verdict_options(command, gate->verdict);
+  command
+      .examples({"latticebench gate gate --base main/build/latticebench -o verdict.md",
+                 "latticebench gate sweep.json --base latticebench --base-plugin old.so --new-plugin new.so",
+                 "latticebench gate sweep.json --calibrate"})
+      .runs([gate] { return gate_builds(*gate); });
+}
 
 }  // namespace lb::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/worker.hpp"
+#include "stats/comparison.hpp"
+
+namespace lb::gate {
+
+enum Side : size_t { kBase, kNew };
+
+template <class T>
+using BySide = std::array<T, 2>;
+
+struct Build {
+  std::string binary;
+  std::vector<std::string> plugins;
+  std::string tuning;
+};
+
+struct GateOptions {
+  runner::Setup setup;  // its plug-ins and table give way to each build's own
+  BySide<Build> builds;
+  stats::Criteria criteria;
+  bool calibrate = false;  // every case gets all the pairs, and a sensitivity
+  // Processes differ by more than samples do, so time is better spent on more pairs.
+  runner::Effort effort{.check = false, .costs = false, .max_seconds = 0.01};
+  // How many timing processes may be open at once: 1 or an even number. If unset, the device decides.
+  std::optional<int> processes;
+  uint64_t order_seed = 0;
+  // Called from several threads.
+  std::function<std::unique_ptr<runner::Worker>(const std::string& binary, const runner::Setup&)>
+      start_worker;
+};
+
+}  // namespace lb::gate
