@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 
 #include "stats/decision.hpp"
-#include "stats/samples.hpp"
 #include "stats/student.hpp"
 #include "stats/waivers.hpp"
 
@@ -25,11 +26,19 @@ bool is_settled(const Judgement& one) {
 
 Judgement judge_at(Judgement one, const PairedTimes& times, size_t pairs, const Criteria& criteria,
                    const Levels& levels) {
-  const auto seen = static_cast<std::ptrdiff_t>(pairs);
-  one.base_us = median({times.base_us.begin(), times.base_us.begin() + seen});
-  one.new_us = median({times.new_us.begin(), times.new_us.begin() + seen});
-  decide(one, trim(log_ratios(times, pairs)).estimate(), log_limit(criteria, one.base_us), levels,
-         static_cast<int>(pairs));
+  const std::vector<double> ratios = log_ratios(times, pairs);
+  const Trimmed trimmed = trim(ratios);
+  // Both times are geometric means over the pairs that the trim keeps, so they show the ratio.
+  std::vector<size_t> order(pairs);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t pair) { return ratios[pair]; });
+  std::vector<double> base_logs;
+  for (const size_t pair : std::span(order).subspan((pairs - trimmed.kept) / 2, trimmed.kept)) {
+    base_logs.push_back(std::log(times.base_us[pair]));
+  }
+  one.base_us = std::exp(mean(base_logs));
+  one.new_us = one.base_us * std::exp(trimmed.mean);
+  decide(one, trimmed.estimate(), log_limit(criteria, one.base_us), levels, static_cast<int>(pairs));
   return one;
 }
 

@@ -125,6 +125,15 @@ TEST_CASE("only undecided cases go on, and exact times decide at the first look"
   CHECK(exit_status(noisy, OnInconclusive::fail) == ExitStatus::regression);
 }
 
+TEST_CASE("the times shown are those of the pairs that count") {
+  PairedTest paired({.method = Method::paired, .cases = {{.verdict = Verdict::inconclusive}}});
+  for (const auto& [base_us, new_us] : {std::pair(900, 10), {10, 20}, {20, 40}, {40, 80}, {10, 900}}) {
+    paired.add_pair(0, base_us, new_us);
+  }
+  CHECK(paired.comparison().cases[0].base_us == Approx(20));
+  CHECK(paired.comparison().cases[0].new_us == Approx(40));
+}
+
 TEST_CASE("a limit of its own lets the geometric mean catch a small slowdown everywhere") {
   World world{.noise = 0.005, .first_ratio = 1.03, .other_ratio = 1.03};
   CHECK(simulate(world, 1).overall() == Verdict::passed);
