@@ -66,6 +66,7 @@ void add_compare_command(CommandLine& line);
 void add_gate_command(CommandLine& line);
 void add_merge_command(CommandLine& line);
 void add_tune_command(CommandLine& line);
+void add_export_command(CommandLine& line);
 void add_report_command(CommandLine& line);
 void add_worker_command(CommandLine& line);
 

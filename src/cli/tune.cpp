@@ -1,7 +1,157 @@
-#include "cli/command.hpp"
+#include <algorithm>
+#include <iostream>
+#include <memory>
+#include <set>
+
+#include "cli/run_failures.hpp"
+#include "cli/run_options.hpp"
+#include "cli/tune_text.hpp"
+#include "core/text.hpp"
+#include "report/progress.hpp"
+#include "runner/device_name.hpp"
+#include "runner/identity.hpp"
+#include "sweep/case_loader.hpp"
+#include "tune/tuner.hpp"
 
 namespace lb::cli {
+namespace {
 
-void add_tune_command(CommandLine& /*line*/) {}
+struct TuneCommand {
+  MeasureOptions measure;
+  std::string output, earlier;
+  std::optional<double> budget_seconds, workspace_mib;
+  bool deterministic = false, resume = false, append = false;
+};
+
+void check_usage(const TuneCommand& command) {
+  const runner::Setup& setup = command.measure.setup;
+  std::error_code ignored;
+  const std::filesystem::path output = command.output;
+  if (command.output == "-" || !output.has_filename() ||
+      (std::filesystem::exists(output, ignored) && !std::filesystem::is_regular_file(output, ignored))) {
+    throw InputError(text("-o {}: the name of a regular file is needed", command.output));
+  }
+  if (std::filesystem::equivalent(output, find_sweep(setup.sweep), ignored)) {
+    throw InputError(text("-o {}: that is the sweep itself", command.output));
+  }
+  if (setup.device == runner::kAllGpus || runner::split_device_list(setup.device).size() > 1) {
+    throw InputError("--device: a table is tuned on one device");
+  }
+}
+
+std::optional<tune::Table> table_for(const std::string& path, const Environment& environment, report::Progress& progress) {
+  if (path.empty()) return std::nullopt;
+  tune::Table table = tune::read_table(path);
+  tune::require_device(table, path, environment.device);
+  if (const auto note = tune::other_build_note(table, path, environment)) progress.say(*note);
+  return table;
+}
+
+// Reads each cloud, so that a bad file shows before any work.
+std::string clouds_digest(const Sweep& sweep, const runner::Greeting& greeting, report::Progress& progress) {
+  std::set<std::string> selected, clouds;
+  for (const runner::Job& job : greeting.jobs) selected.insert(job.case_id);
+  for (const Case& one : sweep.cases) {
+    if (!selected.contains(one.id)) continue;
+    clouds.insert(one.cloud);
+    if (one.target) clouds.insert(one.target->cloud);
+  }
+  std::string digests;
+  for (const std::string& cloud : clouds) {
+    digests += CaseLoader(sweep, [&](const std::string& note) { progress.say(note); }).input_digest({.input = {cloud}});
+  }
+  return runner::fingerprint(digests);
+}
+
+tune::TuneOptions tune_options(const TuneCommand& command, const runner::Stopwatch& stopwatch, report::Progress& progress) {
+  tune::TuneOptions options;
+  options.limits.deterministic = command.deterministic;
+  if (command.workspace_mib) options.limits.workspace_bytes = static_cast<int64_t>(*command.workspace_mib * (1 << 20));
+  options.budget_seconds = command.budget_seconds.value_or(tune::kNoDeadline);
+  options.clock = [&stopwatch] { return stopwatch.seconds(); };
+  options.on_step = [&progress](const std::string& case_id) {
+    progress.working_on(case_id);
+    progress.advance();
+  };
+  return options;
+}
+
+// A plug-in that is missing must show now, and not when the tuning is done.
+void require_variants(const tune::Table& table, runner::Worker& worker) {
+  const std::vector<runner::Job>& jobs = worker.greeting().jobs;
+  std::set<std::string> seen;
+  for (const tune::TableEntry& entry : table.entries) {
+    if (!jobs.empty() && seen.insert(entry.variant).second) worker.configs({jobs.front().case_id, entry.variant});
+  }
+}
+
+ExitStatus tune_command(const TuneCommand& command) {
+  const runner::Stopwatch stopwatch;
+  check_usage(command);
+  const runner::Setup setup = command.measure.resolved_setup();
+  const Sweep sweep = runner::load_setup_sweep(setup);
+  report::Progress progress;
+  const auto worker = runner::start_worker(runner::own_binary(), setup, command.measure.timeout_seconds);
+  const runner::Greeting& greeting = worker->greeting();
+  if (!greeting.why_no_gpu.empty()) progress.say(text("No GPU ({}); tuning the CPU.", greeting.why_no_gpu));
+
+  tune::TuneOptions options = tune_options(command, stopwatch, progress);
+  options.earlier = table_for(command.earlier, greeting.environment, progress);
+  if (options.earlier) require_variants(*options.earlier, *worker);
+  const bool appends = command.append && std::filesystem::exists(command.output);
+  const auto kept = table_for(appends ? command.output : "", greeting.environment, progress);
+
+  runner::RunIdentity identity = runner::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
+  identity["kind of run"] += ", tuning";
+  runner::Journal journal(runner::journal_path(command.output), identity, command.resume);
+  if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));
+  tune::Measurements measurements(*worker, command.measure.effort, &journal, [&](const Result& failed) {
+    progress.say(text("{}: {}: {}\n  reproduce: {}", name_of(failed.status), failed.id, failed.reason, reproducer(setup, failed)));
+  });
+
+  size_t cases = 0;
+  for (const auto& group : tune::tuning_groups(sweep, greeting)) cases += group.size();
+  progress.start(cases * tune::Search::kStepsPerCase);
+  const tune::Tuned tuned = tune::tune_sweep(sweep, measurements, options);
+  progress.finish();
+
+  tune::Table table = tuned.table;
+  if (kept) table.keep_from(*kept);
+  if (!tuned.winners.empty()) tune::write_table(command.output, table);
+  if (!tuned.cut_short) journal.remove();
+  std::cout << tuned_text(tuned) << std::flush;
+  for (const std::string& problem : tuned.problems) progress.say(problem);
+  if (tuned.cut_short) {
+    progress.say(text("The budget cut the search short{}. Add --resume to go on.",
+                      tuned.unreached == 0 ? "" : text(", and {} cases are left to auto's rule", tuned.unreached)));
+  }
+  progress.say(text("Tuned {} of {} cases with {} measurements in {:.1f} s{}.", tuned.winners.size(), tuned.cases,
+                    measurements.count(), stopwatch.seconds(), tuned.winners.empty() ? "; no table was written" : ""));
+  return tuned.problems.empty() && measurements.failures() == 0 ? ExitStatus::fine : ExitStatus::failed;
+}
+
+}  // namespace
+
+void add_tune_command(CommandLine& line) {
+  const auto options = std::make_shared<TuneCommand>();
+  Command command = line.add("tune", "Find the fastest variant and configuration for each layer on this device");
+  command.option("-o,--output", options->output, "The table to write").required().value_name("TABLE");
+  add_measure_options(command, options->measure);
+  add_plugin_option(command, options->measure.setup.plugins);
+  command.option("--budget", options->budget_seconds, "Stop after about this long, with the best found so far")
+      .within(0.001, 1e7)
+      .value_name("SECONDS");
+  command.option("--max-workspace", options->workspace_mib, "A winner may need at most this many MiB of workspace")
+      .within(0, 1e9)
+      .value_name("MIB");
+  command.flag("--deterministic", options->deterministic, "A winner must give the same bits on every run");
+  command.flag("--resume", options->resume, "Continue the unfinished tuning that had the same -o");
+  command.flag("--append", options->append, "Keep the other entries of the table that -o names");
+  command.option("--tuning", options->earlier, "An earlier table, to replay beside each tuned network").value_name("TABLE");
+  command.examples({"latticebench tune quick -o table.json",
+                    "latticebench tune minkunet --scans 000000.bin --filter '*/forward' -o table.json",
+                    "latticebench tune second -o table.json --append --deterministic --budget 60"});
+  command.runs([options] { return tune_command(*options); });
+}
 
 }  // namespace lb::cli

@@ -1,0 +1,92 @@
+#include "tune/network_replay.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "sweep/case_id.hpp"
+#include "tune/contest.hpp"
+
+namespace lb::tune {
+namespace {
+
+// An inverse layer's map is that of the layer that it undoes.
+std::string map_name(const Case& one) {
+  if (one.layer.support != Support::inverse || !one.target) {
+    return text("level {} {}", one.input.steps.size(), geometry_label(one.layer));
+  }
+  return text("level {} {}", one.target->steps.size(), geometry_label(one.input.steps.back()));
+}
+
+// Empty if a launch has no result.
+Winners cheapest_together(const NetworkRun& run, const std::map<std::string, std::vector<const Result*>>& passed) {
+  std::map<std::string, int> launches;
+  for (const NetworkLaunch& launch : run.launches) ++launches[launch.case_id];
+  std::vector<Contest> contests;
+  for (const auto& [case_id, count] : launches) {
+    if (!passed.contains(case_id)) return {};
+    contests.push_back({{count, run.step == kTraining}, passed.at(case_id)});
+  }
+  const Choice choice = cheapest_choice(menu_of(contests));
+  Winners winners;
+  for (size_t i = 0; i < contests.size(); ++i) {
+    const Result* winner = contests[i].results[choice[i]];
+    winners[winner->case_id] = winner;
+  }
+  return winners;
+}
+
+}  // namespace
+
+StepJobs jobs_of(const Winners& winners) {
+  StepJobs jobs;
+  for (const auto& [case_id, result] : winners) jobs[case_id] = {case_id, result->variant, result->config};
+  return jobs;
+}
+
+runner::Replay replay_run(runner::Worker& worker, const NetworkRun& run, const StepJobs& jobs) {
+  // A sample is a whole network, so it takes longer than a layer to gather enough of them.
+  constexpr double kSeconds = 0.2;
+  runner::ReplayOptions options{.packing = run.step == kTraining};
+  options.effort.max_seconds = kSeconds;
+  std::vector<runner::Job> steps;
+  steps.reserve(run.launches.size());
+  for (const NetworkLaunch& launch : run.launches) steps.push_back(jobs.at(launch.case_id));
+  return worker.replay(steps, options);
+}
+
+NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const NetworkRun& run, const Winners& winners) {
+  NetworkTotal total{run.network, run.cloud, run.step, run.dtype};
+  for (const NetworkLaunch& launch : run.launches) {
+    const Result& winner = *winners.at(launch.case_id);
+    total.chosen.push_back(winner.id);
+    total.layers_us += Weight{.packs = run.step == kTraining}.us(winner);
+  }
+  const runner::Replay replay = replay_run(worker, run, jobs_of(winners));
+  if (replay.status != Status::passed) {
+    return {total, text("{}: the replay of {} {} on {}: {}", name_of(replay.status), run.network, run.step,
+                        run.cloud, replay.reason)};
+  }
+  for (size_t i = 0; i < run.launches.size(); ++i) {
+    const double us = replay.new_maps_us.at(i);
+    if (us > 0) total.map_us[map_name(*std::ranges::find(sweep.cases, run.launches[i].case_id, &Case::id))] += us;
+    total.maps_us += us;
+  }
+  total.replayed_us = replay.time_us.median;
+  return {total};
+}
+
+std::vector<NetworkReplay> replay_networks(runner::Worker& worker, const Sweep& sweep,
+                                           const std::vector<Result>& results) {
+  std::map<std::string, std::vector<const Result*>> passed;
+  for (const Result& result : results) {
+    if (result.status == Status::passed && result.time_us) passed[result.case_id].push_back(&result);
+  }
+  std::vector<NetworkReplay> replays;
+  for (const NetworkRun& run : sweep.networks) {
+    const Winners winners = cheapest_together(run, passed);
+    if (!winners.empty()) replays.push_back(replay_winners(worker, sweep, run, winners));
+  }
+  return replays;
+}
+
+}  // namespace lb::tune

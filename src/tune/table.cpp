@@ -1,0 +1,84 @@
+#include "tune/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace lb::tune {
+namespace {
+
+// The product of the ratios in rows and in density past which the built-in rule is the better guess.
+constexpr double kFarthestRatio = 8;
+
+Layer essentials(Layer layer) {
+  layer.bias = false;
+  layer.activation = Activation::none;
+  layer.geometry.extent.reset();
+  return layer;
+}
+
+double distance(const TableKey& one, const TableKey& other) {
+  const auto apart = [](double a, double b, double least) {
+    return std::abs(std::log(std::max(a, least) / std::max(b, least)));
+  };
+  constexpr double kLeastDensity = 0.01;
+  constexpr double kInexactLayer = 0.05;
+  return apart(static_cast<double>(one.rows), static_cast<double>(other.rows), 1) +
+         apart(one.density, other.density, kLeastDensity) + (one.layer == other.layer ? 0 : kInexactLayer);
+}
+
+}  // namespace
+
+TableKey TableKey::of(const Layer& layer, int64_t rows, int64_t edges) {
+  return {layer, rows, rows == 0 ? 0 : static_cast<double>(edges) / static_cast<double>(rows)};
+}
+
+std::vector<const TableEntry*> Table::near(const TableKey& key) const {
+  std::vector<const TableEntry*> found;
+  const Layer wanted = essentials(key.layer);
+  for (const TableEntry& entry : entries) {
+    if (essentials(entry.key.layer) == wanted && distance(entry.key, key) <= std::log(kFarthestRatio)) {
+      found.push_back(&entry);
+    }
+  }
+  std::ranges::stable_sort(found, {}, [&](const TableEntry* entry) { return distance(entry->key, key); });
+  return found;
+}
+
+void Table::keep_from(const Table& earlier) {
+  constexpr double kStoredRounding = 1e-3;
+  std::vector<TableEntry> kept_entries = earlier.entries;
+  std::erase_if(kept_entries, [&](const TableEntry& old) {
+    return std::ranges::any_of(entries, [&](const TableEntry& entry) {
+      return entry.key.layer == old.key.layer && distance(entry.key, old.key) < kStoredRounding;
+    });
+  });
+  entries.insert(entries.begin(), kept_entries.begin(), kept_entries.end());
+
+  std::vector<TunedNetwork> kept_networks = earlier.networks;
+  std::erase_if(kept_networks, [&](const TunedNetwork& old) {
+    return std::ranges::any_of(networks, [&](const TunedNetwork& network) {
+      const NetworkTotal &a = network.total, &b = old.total;
+      return a.network == b.network && a.cloud == b.cloud && a.step == b.step && a.dtype == b.dtype;
+    });
+  });
+  networks.insert(networks.begin(), kept_networks.begin(), kept_networks.end());
+}
+
+void require_device(const Table& table, const std::string& path, const DeviceInfo& device) {
+  const DeviceInfo& own = table.environment.device;
+  if (own.kind == device.kind && own.name == device.name) return;
+  throw InputError(text("{}: tuned for another device ({}; this is {}). Make a table here with `latticebench tune`",
+                        path, own.name, device.name));
+}
+
+std::optional<std::string> other_build_note(const Table& table, const std::string& path, const Environment& now) {
+  const Environment& then = table.environment;
+  if (then.commit == now.commit && then.build == now.build) return std::nullopt;
+  return text("{} was tuned with another build ({}, {}), so its choices may no longer be the fastest.", path,
+              then.commit, then.build);
+}
+
+}  // namespace lb::tune

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/result.hpp"
+
+namespace lb::tune {
+
+inline constexpr int kTableVersion = 1;
+
+// What an entry is found by.
+struct TableKey {
+  Layer layer;
+  int64_t rows = 0;    // the forward pass's output rows
+  double density = 0;  // edges per such row
+
+  static TableKey of(const Layer& layer, int64_t rows, int64_t edges);
+};
+
+struct TableEntry {
+  TableKey key;
+  std::string variant, config;
+  std::string case_id;  // where it was tuned
+  double time_us = 0;   // measured after it had won
+};
+
+// A tuned network, and what it was compared with.
+struct TunedNetwork {
+  NetworkTotal total;
+  std::map<std::string, double> rivals_us;  // replayed times, by the names below
+};
+inline constexpr const char* kAutoName = "auto";
+inline constexpr const char* kPerLayerName = "per_layer";  // each layer's fastest, whatever its maps cost
+inline constexpr const char* kEarlierName = "earlier_table";
+
+struct Table {
+  Environment environment;
+  std::vector<TableEntry> entries;
+  std::vector<TunedNetwork> networks;
+
+  // The entries that may serve a layer, the nearest in rows and density first. Their bias, activation and
+  // extent may differ, which seldom changes the winner.
+  std::vector<const TableEntry*> near(const TableKey& key) const;
+  // Takes those of the other's entries and networks that this table has not tuned again.
+  void keep_from(const Table& earlier);
+};
+
+// Throws InputError, naming the file and the cause.
+Table read_table(const std::filesystem::path& path);
+void write_table(const std::filesystem::path& path, const Table& table);
+
+// Throws InputError unless the table is for this model of device.
+void require_device(const Table& table, const std::string& path, const DeviceInfo& device);
+// A warning if the table is another build's: its entries are still checked, but may no longer be the fastest.
+std::optional<std::string> other_build_note(const Table& table, const std::string& path, const Environment& now);
+
+// C++17 that includes nothing. Throws InputError if the table has no entries.
+std::string header_text(const Table& table);
+
+}  // namespace lb::tune
