@@ -110,14 +110,17 @@ JsonNode::JsonNode(std::shared_ptr<const Document> document, const json* value, 
     : document_(std::move(document)), value_(value), path_(std::move(path)) {}
 
 JsonNode JsonNode::load(const std::filesystem::path& file) {
-  const std::string bytes = read_file(file, limits::kSweepBytes);
+  return parse(read_file(file, limits::kSweepBytes), file.string());
+}
+
+JsonNode JsonNode::parse(std::string_view bytes, const std::string& file) {
   StrictnessCheck check;
   if (!json::sax_parse(bytes, &check, json::input_format_t::json, /*strict=*/true,
                        /*ignore_comments=*/true)) {
-    throw InputError(text("{}: {}", file.string(), check.complaint()));
+    throw InputError(text("{}: {}", file, check.complaint()));
   }
   const auto document = std::make_shared<const Document>(
-      Document{file.string(), json::parse(bytes, nullptr, true, /*ignore_comments=*/true)});
+      Document{file, json::parse(bytes, nullptr, true, /*ignore_comments=*/true)});
   return {document, &document->root, "$"};
 }
 

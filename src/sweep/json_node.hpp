@@ -6,6 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,7 @@ class JsonNode {
  public:
   // Takes comments. Refuses repeated keys, and a file past the limits on size and nesting.
   static JsonNode load(const std::filesystem::path& file);
+  static JsonNode parse(std::string_view bytes, const std::string& file);
 
   std::string complaint(const std::string& cause) const;
   [[noreturn]] void fail(const std::string& cause) const;

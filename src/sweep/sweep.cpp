@@ -9,6 +9,7 @@
 #include "sweep/cloud_keys.hpp"
 #include "sweep/digest.hpp"
 #include "sweep/network_entry.hpp"
+#include "sweep/parse.hpp"
 
 namespace lb {
 namespace {
@@ -121,9 +122,8 @@ fs::path find_sweep(const std::string& name_or_path) {
                         shipped.empty() ? "" : ", nor one of the shipped sweeps: " + join(shipped, ", ")));
 }
 
-Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options) {
-  Sweep sweep{.file = find_sweep(name_or_path)};
-  const JsonNode root = JsonNode::load(sweep.file);
+Sweep parse_sweep(const JsonNode& root, const std::vector<std::string>& known_variants) {
+  Sweep sweep;
   check_version(root, kSweepVersion);
   root.allow_keys({"$schema", "version", "description", "seed", "timing", "clouds", "cases", "networks"});
   if (const auto schema = root.find("$schema")) schema->string();
@@ -131,9 +131,8 @@ Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options) {
   if (const auto seed = root.find("seed")) sweep.seed = seed->seed();
   if (const auto timing = root.find("timing")) sweep.timing = timing->named<TimingMode>("timing mode");
 
-  KnownNames names{.variants = options.known_variants};
-  const JsonNode typed_clouds = root.at("clouds");
-  for (const auto& [name, cloud] : typed_clouds.members()) {
+  KnownNames names{.variants = known_variants};
+  for (const auto& [name, cloud] : root.at("clouds").members()) {
     check_name(cloud, name);
     sweep.clouds.emplace(name, parse_cloud(cloud));
     names.clouds.insert(name);
@@ -142,7 +141,15 @@ Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options) {
 
   const std::set<std::string> used = clouds_used_by(sweep.cases);
   std::erase_if(sweep.clouds, [&](const auto& cloud) { return !used.contains(cloud.first); });
-  locate_cloud_files(typed_clouds, options, sweep);
+  return sweep;
+}
+
+Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options) {
+  const fs::path file = find_sweep(name_or_path);
+  const JsonNode root = JsonNode::load(file);
+  Sweep sweep = parse_sweep(root, options.known_variants);
+  sweep.file = file;
+  locate_cloud_files(root.at("clouds"), options, sweep);
   if (!options.scans.empty()) use_own_scans(options, sweep);
   return sweep;
 }

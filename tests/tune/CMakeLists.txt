@@ -1,0 +1,1 @@
+latticebench_tests(tune USES lb_tune)
