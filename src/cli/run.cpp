@@ -10,10 +10,13 @@
 #include "cli/run_options.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
+#include "report/table_of_networks.hpp"
 #include "report/table_of_results.hpp"
 #include "runner/device_name.hpp"
 #include "runner/local_worker.hpp"
 #include "runner/supervisor.hpp"
+#include "tune/network_replay.hpp"
+#include "tune/table.hpp"
 
 namespace lb::cli {
 namespace {
@@ -38,6 +41,11 @@ class RunDisplay : public runner::RunObserver {
   RunDisplay(report::Progress& progress, runner::Setup setup)
       : progress_(&progress), setup_(std::move(setup)) {}
 
+  void greeted(const runner::Greeting& greeting) override {
+    if (!setup_.tuning.empty())
+      tune::read_table_for(setup_.tuning, greeting.environment,
+                           [this](const std::string& message) { note(message); });
+  }
   void note(const std::string& message) override { progress_->say(message); }
   void starting(size_t jobs, size_t done_before) override { progress_->start(jobs, done_before); }
   void working_on(const runner::Job& job) override { progress_->working_on(job.id()); }
@@ -80,6 +88,8 @@ void check_output(const RunCommand& command) {
 
 runner::RunOptions run_options_of(const RunCommand& command) {
   runner::RunOptions options{.setup = command.measure.resolved_setup(), .effort = command.measure.effort};
+  if (!options.setup.tuning.empty() && options.setup.selection.variants.empty())
+    options.setup.selection.variants = tune::kAutoName;
   options.devices = runner::split_device_list(options.setup.device);
   if (command.in_process && (options.devices.size() > 1 || options.setup.device == runner::kAllGpus)) {
     throw InputError("--in-process uses one device");
@@ -114,7 +124,22 @@ void deliver(const RunCommand& command, const ResultFile& file) {
   const Environment& environment = file.environment;
   std::cout << text("{}, {}\n\n", environment.device.name,
                     command.check_only ? "checks only" : name_of(environment.timing) + " timing")
-            << report::table_of_results(file.results) << std::flush;
+            << report::table_of_results(file.results);
+  for (const NetworkTotal& network : file.networks)
+    std::cout << '\n' << report::table_of_network(network, file.results);
+  std::cout << std::flush;
+}
+
+// Says whether every replay ran.
+bool add_network_totals(runner::Supervisor& supervisor, ResultFile& file, report::Progress& progress) {
+  bool all_ran = true;
+  for (const auto& [total, failure] :
+       tune::replay_networks(supervisor.worker(), supervisor.sweep(), file.results)) {
+    file.networks.push_back(total);
+    if (!failure.empty()) progress.say(failure);
+    all_ran &= failure.empty();
+  }
+  return all_ran;
 }
 
 void report_unrun(const std::vector<std::string>& unrun, report::Progress& progress) {
@@ -142,11 +167,13 @@ ExitStatus run_sweep(const RunCommand& command) {
   RunDisplay display(progress, options.setup);
   runner::Supervisor supervisor(options, display);
   ResultFile file;
+  bool replayed = false;
   try {
     if (command.output_is_file()) {
       for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, say_resume_and_die);
     }
     file = supervisor.run();
+    replayed = add_network_totals(supervisor, file, progress);
     progress.finish();
     deliver(command, file);
   } catch (const InputError& error) {
@@ -162,8 +189,8 @@ ExitStatus run_sweep(const RunCommand& command) {
     save_failures(supervisor.worker(), file.results, failures_folder(command), command.max_failures,
                   progress);
   }
-  return unrun.empty() && std::ranges::none_of(file.results, is_failure) ? ExitStatus::fine
-                                                                         : ExitStatus::failed;
+  return replayed && unrun.empty() && std::ranges::none_of(file.results, is_failure) ? ExitStatus::fine
+                                                                                     : ExitStatus::failed;
 }
 
 }  // namespace
@@ -175,7 +202,9 @@ void add_run_command(CommandLine& line) {
       .value_name("RESULT");
   add_measure_options(command, run->measure);
   add_plugin_option(command, run->measure.setup.plugins);
-  command.option("--tuning", run->measure.setup.tuning, "A table from tune, for the variant auto")
+  command
+      .option("--tuning", run->measure.setup.tuning,
+              "Run the winners of this table from tune, as the variant auto")
       .value_name("TABLE");
   command.flag("--dry-run", run->dry_run, "List the cases and their memory need; needs no GPU");
   command.flag("--resume", run->resume, "Continue the unfinished run that had the same -o");

@@ -1,5 +1,6 @@
 #include "cli/run_options.hpp"
 
+#include "tune/auto_variant.hpp"
 #include "variants/plugin/plugin.hpp"
 
 namespace lb::cli {
@@ -47,9 +48,11 @@ void add_plugin_option(Command& command, std::vector<std::string>& plugins) {
       .value_name("LIB");
 }
 
-VariantList load_variants(const std::vector<std::string>& plugins, const std::string& /*tuning*/) {
+VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning) {
   VariantList variants = builtin_variants();
+  const size_t builtin_count = variants.size();
   for (const std::string& path : plugins) add_plugin_variants(path, variants);
+  tune::add_auto_variants(variants, builtin_count, tuning);
   return variants;
 }
 

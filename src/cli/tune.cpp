@@ -39,12 +39,10 @@ void check_usage(const TuneCommand& command) {
   }
 }
 
-std::optional<tune::Table> table_for(const std::string& path, const Environment& environment, report::Progress& progress) {
+std::optional<tune::Table> table_for(const std::string& path, const Environment& environment,
+                                     report::Progress& progress) {
   if (path.empty()) return std::nullopt;
-  tune::Table table = tune::read_table(path);
-  tune::require_device(table, path, environment.device);
-  if (const auto note = tune::other_build_note(table, path, environment)) progress.say(*note);
-  return table;
+  return tune::read_table_for(path, environment, [&](const std::string& warning) { progress.say(warning); });
 }
 
 // Reads each cloud, so that a bad file shows before any work.
@@ -58,15 +56,19 @@ std::string clouds_digest(const Sweep& sweep, const runner::Greeting& greeting, 
   }
   std::string digests;
   for (const std::string& cloud : clouds) {
-    digests += CaseLoader(sweep, [&](const std::string& note) { progress.say(note); }).input_digest({.input = {cloud}});
+    digests += CaseLoader(sweep, [&](const std::string& note) {
+                 progress.say(note);
+               }).input_digest({.input = {cloud}});
   }
   return runner::fingerprint(digests);
 }
 
-tune::TuneOptions tune_options(const TuneCommand& command, const runner::Stopwatch& stopwatch, report::Progress& progress) {
+tune::TuneOptions tune_options(const TuneCommand& command, const runner::Stopwatch& stopwatch,
+                               report::Progress& progress) {
   tune::TuneOptions options;
   options.limits.deterministic = command.deterministic;
-  if (command.workspace_mib) options.limits.workspace_bytes = static_cast<int64_t>(*command.workspace_mib * (1 << 20));
+  if (command.workspace_mib)
+    options.limits.workspace_bytes = static_cast<int64_t>(*command.workspace_mib * (1 << 20));
   options.budget_seconds = command.budget_seconds.value_or(tune::kNoDeadline);
   options.clock = [&stopwatch] { return stopwatch.seconds(); };
   options.on_step = [&progress](const std::string& case_id) {
@@ -81,7 +83,8 @@ void require_variants(const tune::Table& table, runner::Worker& worker) {
   const std::vector<runner::Job>& jobs = worker.greeting().jobs;
   std::set<std::string> seen;
   for (const tune::TableEntry& entry : table.entries) {
-    if (!jobs.empty() && seen.insert(entry.variant).second) worker.configs({jobs.front().case_id, entry.variant});
+    if (!jobs.empty() && seen.insert(entry.variant).second)
+      worker.configs({jobs.front().case_id, entry.variant});
   }
 }
 
@@ -101,12 +104,14 @@ ExitStatus tune_command(const TuneCommand& command) {
   const bool appends = command.append && std::filesystem::exists(command.output);
   const auto kept = table_for(appends ? command.output : "", greeting.environment, progress);
 
-  runner::RunIdentity identity = runner::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
+  runner::RunIdentity identity =
+      runner::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
   identity["kind of run"] += ", tuning";
   runner::Journal journal(runner::journal_path(command.output), identity, command.resume);
   if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));
   tune::Measurements measurements(*worker, command.measure.effort, &journal, [&](const Result& failed) {
-    progress.say(text("{}: {}: {}\n  reproduce: {}", name_of(failed.status), failed.id, failed.reason, reproducer(setup, failed)));
+    progress.say(text("{}: {}: {}\n  reproduce: {}", name_of(failed.status), failed.id, failed.reason,
+                      reproducer(setup, failed)));
   });
 
   size_t cases = 0;
@@ -122,11 +127,13 @@ ExitStatus tune_command(const TuneCommand& command) {
   std::cout << tuned_text(tuned) << std::flush;
   for (const std::string& problem : tuned.problems) progress.say(problem);
   if (tuned.cut_short) {
-    progress.say(text("The budget cut the search short{}. Add --resume to go on.",
-                      tuned.unreached == 0 ? "" : text(", and {} cases are left to auto's rule", tuned.unreached)));
+    progress.say(
+        text("The budget cut the search short{}. Add --resume to go on.",
+             tuned.unreached == 0 ? "" : text(", and {} cases are left to auto's rule", tuned.unreached)));
   }
-  progress.say(text("Tuned {} of {} cases with {} measurements in {:.1f} s{}.", tuned.winners.size(), tuned.cases,
-                    measurements.count(), stopwatch.seconds(), tuned.winners.empty() ? "; no table was written" : ""));
+  progress.say(text("Tuned {} of {} cases with {} measurements in {:.1f} s{}.", tuned.winners.size(),
+                    tuned.cases, measurements.count(), stopwatch.seconds(),
+                    tuned.winners.empty() ? "; no table was written" : ""));
   return tuned.problems.empty() && measurements.failures() == 0 ? ExitStatus::fine : ExitStatus::failed;
 }
 
@@ -134,20 +141,25 @@ ExitStatus tune_command(const TuneCommand& command) {
 
 void add_tune_command(CommandLine& line) {
   const auto options = std::make_shared<TuneCommand>();
-  Command command = line.add("tune", "Find the fastest variant and configuration for each layer on this device");
+  Command command =
+      line.add("tune", "Find the fastest variant and configuration for each layer on this device");
   command.option("-o,--output", options->output, "The table to write").required().value_name("TABLE");
   add_measure_options(command, options->measure);
   add_plugin_option(command, options->measure.setup.plugins);
-  command.option("--budget", options->budget_seconds, "Stop after about this long, with the best found so far")
+  command
+      .option("--budget", options->budget_seconds, "Stop after about this long, with the best found so far")
       .within(0.001, 1e7)
       .value_name("SECONDS");
-  command.option("--max-workspace", options->workspace_mib, "A winner may need at most this many MiB of workspace")
+  command
+      .option("--max-workspace", options->workspace_mib,
+              "A winner may need at most this many MiB of workspace")
       .within(0, 1e9)
       .value_name("MIB");
   command.flag("--deterministic", options->deterministic, "A winner must give the same bits on every run");
   command.flag("--resume", options->resume, "Continue the unfinished tuning that had the same -o");
   command.flag("--append", options->append, "Keep the other entries of the table that -o names");
-  command.option("--tuning", options->earlier, "An earlier table, to replay beside each tuned network").value_name("TABLE");
+  command.option("--tuning", options->earlier, "An earlier table, to replay beside each tuned network")
+      .value_name("TABLE");
   command.examples({"latticebench tune quick -o table.json",
                     "latticebench tune minkunet --scans 000000.bin --filter '*/forward' -o table.json",
                     "latticebench tune second -o table.json --append --deterministic --budget 60"});

@@ -17,7 +17,8 @@ std::string rivals_text(const tune::TunedNetwork& network) {
       {tune::kPerLayerName, "each layer's fastest, whatever its maps cost"}};
   std::string lines;
   for (const auto& [name, us] : network.rivals_us) {
-    lines += text("  with {}: {:.1f} us ({:+.1f}%)\n", kCaptions.at(name), us, 100 * (us / network.total.replayed_us - 1));
+    lines += text("  with {}: {:.1f} us ({:+.1f}%)\n", kCaptions.at(name), us,
+                  100 * (us / network.total.replayed_us - 1));
   }
   return lines;
 }
@@ -34,8 +35,8 @@ std::string tuned_text(const tune::Tuned& tuned) {
   report::TextTable others({{"case"}, {"rows", true}, {"us", true}, {"variant"}, {"config"}});
   for (const Result& winner : tuned.winners) {
     if (shown.contains(winner.id)) continue;
-    others.add_row({winner.case_id, std::to_string(winner.rows_out), text("{:.1f}", tune::Weight{}.us(winner)),
-                    winner.variant, winner.config});
+    others.add_row({winner.case_id, std::to_string(winner.rows_out),
+                    text("{:.1f}", tune::Weight{}.us(winner)), winner.variant, winner.config});
   }
   if (shown.size() < tuned.winners.size()) blocks.push_back(others.render());
   return join(blocks, "\n");

@@ -129,6 +129,7 @@ class LocalWorker : public Worker {
     result.network = one.network;
     result.layer_name = one.layer_name;
     result.variant = job.variant;
+    if (one.network.empty()) result.shared_products_us.clear();
     return result;
   }
 

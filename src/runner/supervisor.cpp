@@ -35,6 +35,7 @@ Supervisor::Supervisor(RunOptions options, RunObserver& observer)
   const Greeting& greeting = worker().greeting();
   if (!greeting.why_no_gpu.empty())
     observer.note(text("No GPU ({}); running on the CPU.", greeting.why_no_gpu));
+  observer.greeted(greeting);
   batches_ = make_batches(sweep_, greeting.jobs, greeting.uncovered, options_.shard.value_or(Shard{}));
   file_ = {greeting.environment, greeting.sweep_digest, options_.shard};
 

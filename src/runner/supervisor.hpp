@@ -29,6 +29,8 @@ struct RunOptions {
 class RunObserver {
  public:
   virtual ~RunObserver() = default;
+  // Before any file is touched. It may throw.
+  virtual void greeted(const Greeting& /*greeting*/) {}
   virtual void note(const std::string& /*message*/) {}
   virtual void starting(size_t /*jobs*/, size_t /*done_before*/) {}
   virtual void working_on(const Job& /*job*/) {}

@@ -126,6 +126,7 @@ void Trial::measure_costs(Result& result) {
   for (const auto& entry : plan_.products()) {
     const double microseconds = bench_->build_us(*entry);
     result.schedule_parts_us[entry->name] += microseconds;
+    result.shared_products_us[entry->id] = microseconds;
     // A one_shot time leaves nothing out.
     if (result.layer.pass != Pass::one_shot) result.schedule_us += microseconds;
   }

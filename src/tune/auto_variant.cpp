@@ -29,8 +29,8 @@ struct Sources {
 class AutoVariant : public Variant {
  public:
   AutoVariant(DeviceKind device, Sources sources)
-      : Variant({kAutoName, device, "picks another variant, by the --tuning table or by a built-in rule", every<Op>(),
-                 every<Pass>(), every<Dtype>()}),
+      : Variant({kAutoName, device, "picks another variant, by the --tuning table or by a built-in rule",
+                 every<Op>(), every<Pass>(), every<Dtype>()}),
         sources_(std::move(sources)) {}
 
   std::vector<std::string> configs(const Problem& problem, const DeviceInfo& device) const override {
@@ -60,15 +60,18 @@ class AutoVariant : public Variant {
     for (const auto& variant : sources_.all) {
       if (variant->info().name == name) return *variant;
     }
-    throw InputError(text("{}: the table uses the variant \"{}\", which this build lacks; if it is a plug-in's, add --plugin",
-                          sources_.table_path, name));
+    throw InputError(text(
+        "{}: the table uses the variant \"{}\", which this build lacks; if it is a plug-in's, add --plugin",
+        sources_.table_path, name));
   }
 
   Pick from_table(const Table& table, const Problem& problem, const DeviceInfo& device) const {
     require_device(table, sources_.table_path, device);
-    for (const TableEntry* entry : table.near(TableKey::of(problem.layer, problem.rows_out(), problem.edges))) {
+    for (const TableEntry* entry :
+         table.near(TableKey::of(problem.layer, problem.rows_out(), problem.edges))) {
       const Variant& variant = named(entry->variant);
-      if (!variant.why_unsupported(problem, device) && std::ranges::count(variant.configs(problem, device), entry->config) > 0) {
+      if (!variant.why_unsupported(problem, device) &&
+          std::ranges::count(variant.configs(problem, device), entry->config) > 0) {
         return {&variant, entry->config};
       }
     }
@@ -80,7 +83,8 @@ class AutoVariant : public Variant {
       if (Pick tuned = from_table(*sources_.table, problem, device); tuned.variant != nullptr) return tuned;
     }
     for (const auto& variant : sources_.fallbacks) {
-      if (!variant->why_unsupported(problem, device)) return {variant.get(), variant->configs(problem, device).front()};
+      if (!variant->why_unsupported(problem, device))
+        return {variant.get(), variant->configs(problem, device).front()};
     }
     return {};
   }
@@ -98,7 +102,8 @@ int fallback_rank(const std::shared_ptr<const Variant>& variant) {
 void add_auto_variants(VariantList& variants, size_t builtin_count, const std::string& table_path) {
   const VariantList listed = variants;
   std::erase_if(variants, [](const auto& variant) { return variant->info().name == kAutoName; });
-  const std::optional<Table> table = table_path.empty() ? std::nullopt : std::optional(read_table(table_path));
+  const std::optional<Table> table =
+      table_path.empty() ? std::nullopt : std::optional(read_table(table_path));
   for (const DeviceKind device : every<DeviceKind>()) {
     Sources sources{.table = table, .table_path = table_path};
     for (size_t i = 0; i < listed.size(); ++i) {

@@ -60,7 +60,8 @@ class Assignment {
 
   Indices held_by(const Indices& layers) const {
     Indices products;
-    for (const size_t layer : layers) products.insert(products.end(), products_of(layer).begin(), products_of(layer).end());
+    for (const size_t layer : layers)
+      products.insert(products.end(), products_of(layer).begin(), products_of(layer).end());
     return products;
   }
 
@@ -73,7 +74,8 @@ class Assignment {
 
   double price(const Option& option) const {
     double us = option.us;
-    for (const size_t product : option.products) us += holders_[product] == 0 ? menu_->product_us[product] : 0;
+    for (const size_t product : option.products)
+      us += holders_[product] == 0 ? menu_->product_us[product] : 0;
     return us;
   }
 
@@ -195,7 +197,8 @@ Choice stable_choice(const Menu& menu, double tie) {
   Choice choice = cheapest;
   // Judged from the cheapest too, so that small losses cannot add up.
   const auto take_if_tied = [&](const Choice& next) {
-    if (next < choice && relative_loss(menu, choice, next) <= tie && relative_loss(menu, cheapest, next) <= tie) {
+    if (next < choice && relative_loss(menu, choice, next) <= tie &&
+        relative_loss(menu, cheapest, next) <= tie) {
       choice = next;
     }
   };
@@ -204,7 +207,8 @@ Choice stable_choice(const Menu& menu, double tie) {
   return choice;
 }
 
-std::vector<std::vector<size_t>> close_rivals(const Menu& menu, const Choice& choice, double margin, size_t most) {
+std::vector<std::vector<size_t>> close_rivals(const Menu& menu, const Choice& choice, double margin,
+                                              size_t most) {
   std::vector<std::map<size_t, double>> losses(choice.size());
   const auto note = [&](const Choice& next) {
     const double loss = relative_loss(menu, choice, next);

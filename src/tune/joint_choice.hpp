@@ -25,11 +25,13 @@ double total_us(const Menu& menu, const Choice& choice);
 // around a product at once, which is how a sort that loses on each layer alone wins over several.
 Choice cheapest_choice(const Menu& menu);
 
-// The cheapest choice, moved to earlier options wherever that costs the moved layers at most the fraction `tie`.
+// The cheapest choice, moved to earlier options wherever that costs the moved layers at most the fraction
+// `tie`.
 Choice stable_choice(const Menu& menu, double tie);
 
 // For each layer, in ascending order, at most `most` options: the chosen one, and the closest of those that
 // one step reaches at an extra cost of at most the fraction `margin` of the moved layers.
-std::vector<std::vector<size_t>> close_rivals(const Menu& menu, const Choice& choice, double margin, size_t most);
+std::vector<std::vector<size_t>> close_rivals(const Menu& menu, const Choice& choice, double margin,
+                                              size_t most);
 
 }  // namespace lb::tune

@@ -38,7 +38,8 @@ const Result& Measurements::take(const runner::Job& job, Stage stage) {
 const Result& Measurements::remember(const std::string& key, Result result) {
   result.id = key.substr(key.find(' ') + 1);
   cases_.insert(result.case_id);
-  if (result.status == Status::wrong || result.status == Status::crashed || result.status == Status::timeout) {
+  if (result.status == Status::wrong || result.status == Status::crashed ||
+      result.status == Status::timeout) {
     ++failures_;
     ++strikes_[{result.case_id, result.variant}];
     if (on_failure_) on_failure_(result);

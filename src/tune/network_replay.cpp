@@ -18,7 +18,8 @@ std::string map_name(const Case& one) {
 }
 
 // Empty if a launch has no result.
-Winners cheapest_together(const NetworkRun& run, const std::map<std::string, std::vector<const Result*>>& passed) {
+Winners cheapest_together(const NetworkRun& run,
+                          const std::map<std::string, std::vector<const Result*>>& passed) {
   std::map<std::string, int> launches;
   for (const NetworkLaunch& launch : run.launches) ++launches[launch.case_id];
   std::vector<Contest> contests;
@@ -54,7 +55,8 @@ runner::Replay replay_run(runner::Worker& worker, const NetworkRun& run, const S
   return worker.replay(steps, options);
 }
 
-NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const NetworkRun& run, const Winners& winners) {
+NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const NetworkRun& run,
+                             const Winners& winners) {
   NetworkTotal total{run.network, run.cloud, run.step, run.dtype};
   for (const NetworkLaunch& launch : run.launches) {
     const Result& winner = *winners.at(launch.case_id);
@@ -68,7 +70,8 @@ NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const N
   }
   for (size_t i = 0; i < run.launches.size(); ++i) {
     const double us = replay.new_maps_us.at(i);
-    if (us > 0) total.map_us[map_name(*std::ranges::find(sweep.cases, run.launches[i].case_id, &Case::id))] += us;
+    if (us > 0)
+      total.map_us[map_name(*std::ranges::find(sweep.cases, run.launches[i].case_id, &Case::id))] += us;
     total.maps_us += us;
   }
   total.replayed_us = replay.time_us.median;

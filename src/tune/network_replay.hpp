@@ -25,7 +25,8 @@ struct NetworkReplay {
 };
 
 // The winners' times by layer and by map, and their replay.
-NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const NetworkRun& run, const Winners& winners);
+NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const NetworkRun& run,
+                             const Winners& winners);
 
 // Each of the sweep's network runs whose every launch has a passed and timed result, with the kernels that
 // are fastest together.

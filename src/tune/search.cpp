@@ -45,7 +45,11 @@ struct Search::Field {
 
 Search::Search(Measurements& measurements, Limits limits, std::function<double()> clock, double deadline,
                std::function<void(const std::string&)> on_step)
-    : measurements_(&measurements), limits_(limits), clock_(std::move(clock)), deadline_(deadline), on_step_(std::move(on_step)) {}
+    : measurements_(&measurements),
+      limits_(limits),
+      clock_(std::move(clock)),
+      deadline_(deadline),
+      on_step_(std::move(on_step)) {}
 
 std::vector<Finding> Search::tune(const std::vector<Subject>& group, double share) {
   const double start = clock_();
@@ -86,7 +90,8 @@ const Result* Search::measure(Field& field, const Job& job, Stage stage, double 
 }
 
 bool Search::is_eligible(const Result* result) const {
-  return result != nullptr && result->status == Status::passed && limits_.admit(*result) && !measurements_->is_out(job_of(*result));
+  return result != nullptr && result->status == Status::passed && limits_.admit(*result) &&
+         !measurements_->is_out(job_of(*result));
 }
 
 void Search::list_candidates(Field& field) {
@@ -115,7 +120,8 @@ void Search::screen(Field& field, double start_by, double deadline) {
         leader_us = std::min(leader_us, solo_us(weight, *result));
       }
       const Result* timed = measurements_->find(candidates[i], Stage::screen);
-      if (timed != nullptr && timed->time_us) promise_us[variant] = std::min(promise_us[variant], weight.us(*timed));
+      if (timed != nullptr && timed->time_us)
+        promise_us[variant] = std::min(promise_us[variant], weight.us(*timed));
     }
   };
   // Every variant gets a try, or a short budget would favour whichever is listed first.
@@ -127,7 +133,8 @@ void Search::screen(Field& field, double start_by, double deadline) {
   for (const size_t variant : order) enter(variant, 1, kProbes, deadline);
   std::ranges::stable_sort(order, {}, [&](size_t variant) { return promise_us[variant]; });
   for (const size_t variant : order) {
-    const bool is_hopeless = promise_us[variant] != kNoDeadline && promise_us[variant] > kHopelessRatio * leader_us;
+    const bool is_hopeless =
+        promise_us[variant] != kNoDeadline && promise_us[variant] > kHopelessRatio * leader_us;
     if (!is_hopeless) enter(variant, kProbes, field.variants[variant].size(), deadline);
   }
 
@@ -138,7 +145,8 @@ void Search::screen(Field& field, double start_by, double deadline) {
     }
   }
   if (field.contest.results.empty()) return;
-  field.finding.fastest = std::ranges::min(field.contest.results, {}, [&](const Result* result) { return weight.us(*result); });
+  field.finding.fastest =
+      std::ranges::min(field.contest.results, {}, [&](const Result* result) { return weight.us(*result); });
   has_new_contest_ |= earlier_winner(field) == nullptr;
 }
 
@@ -151,7 +159,8 @@ void Search::refine(std::vector<Field*>& fields, double deadline) {
     for (const size_t option : finalists[i]) brief.push_back(field.contest.results[option]);
     for (const Result* finalist : brief) {
       if (brief.size() == 1) break;
-      if (const Result* result = measure(field, job_of(*finalist), Stage::refine, deadline)) refined.push_back(result);
+      if (const Result* result = measure(field, job_of(*finalist), Stage::refine, deadline))
+        refined.push_back(result);
     }
     // Brief and settled times are not compared with each other: a long run heats the device.
     field.contest.results = refined.size() == brief.size() ? refined : brief;

@@ -70,15 +70,21 @@ void Table::keep_from(const Table& earlier) {
 void require_device(const Table& table, const std::string& path, const DeviceInfo& device) {
   const DeviceInfo& own = table.environment.device;
   if (own.kind == device.kind && own.name == device.name) return;
-  throw InputError(text("{}: tuned for another device ({}; this is {}). Make a table here with `latticebench tune`",
-                        path, own.name, device.name));
+  throw InputError(
+      text("{}: tuned for another device ({}; this is {}). Make a table here with `latticebench tune`", path,
+           own.name, device.name));
 }
 
-std::optional<std::string> other_build_note(const Table& table, const std::string& path, const Environment& now) {
+Table read_table_for(const std::string& path, const Environment& now,
+                     const std::function<void(const std::string&)>& warn) {
+  Table table = read_table(path);
+  require_device(table, path, now.device);
   const Environment& then = table.environment;
-  if (then.commit == now.commit && then.build == now.build) return std::nullopt;
-  return text("{} was tuned with another build ({}, {}), so its choices may no longer be the fastest.", path,
-              then.commit, then.build);
+  if (then.commit != now.commit || then.build != now.build) {
+    warn(text("{} was tuned with another build ({}, {}), so its choices may no longer be the fastest.", path,
+              then.commit, then.build));
+  }
+  return table;
 }
 
 }  // namespace lb::tune

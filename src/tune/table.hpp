@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,8 +56,9 @@ void write_table(const std::filesystem::path& path, const Table& table);
 
 // Throws InputError unless the table is for this model of device.
 void require_device(const Table& table, const std::string& path, const DeviceInfo& device);
-// A warning if the table is another build's: its entries are still checked, but may no longer be the fastest.
-std::optional<std::string> other_build_note(const Table& table, const std::string& path, const Environment& now);
+// Both of the above. Another build's table gets a warning: its entries may no longer be the fastest.
+Table read_table_for(const std::string& path, const Environment& now,
+                     const std::function<void(const std::string&)>& warn);
 
 // C++17 that includes nothing. Throws InputError if the table has no entries.
 std::string header_text(const Table& table);

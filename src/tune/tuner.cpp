@@ -31,7 +31,8 @@ std::vector<Subject> network_group(const NetworkRun& run, Subjects& waiting) {
 // The same run's training step if any of its backward cases is waiting, or else the run itself.
 const NetworkRun& step_to_tune(const Sweep& sweep, const NetworkRun& run, const Subjects& waiting) {
   const auto is_backward = [&](const NetworkLaunch& launch) {
-    return waiting.contains(launch.case_id) && std::ranges::find(sweep.cases, launch.case_id, &Case::id)->layer.is_backward();
+    return waiting.contains(launch.case_id) &&
+           std::ranges::find(sweep.cases, launch.case_id, &Case::id)->layer.is_backward();
   };
   const NetworkRun* chosen = &run;
   for (const NetworkRun& other : sweep.networks) {
@@ -71,9 +72,10 @@ class Tuner {
         measurements_(&measurements),
         worker_(&measurements.worker()),
         options_(&options),
-        search_(measurements, options.limits, options.clock, options.budget_seconds, [this](const std::string& case_id) {
- if (is_first_round_ && options_->on_step) options_->on_step(case_id);
- }) {}
+        search_(measurements, options.limits, options.clock, options.budget_seconds,
+                [this](const std::string& case_id) {
+                  if (is_first_round_ && options_->on_step) options_->on_step(case_id);
+                }) {}
 
   // A round gives each case a slice of the time, which some do not need. Another round hands that out again.
   Tuned run() {
@@ -110,7 +112,8 @@ class Tuner {
         winners[case_id] = winner;
         tuned_.winners.push_back(*winner);
         fastest[case_id] = findings[i].fastest;
-        tuned_.table.entries.push_back({key_of(*winner), winner->variant, winner->config, case_id, Weight{}.us(*winner)});
+        tuned_.table.entries.push_back(
+            {key_of(*winner), winner->variant, winner->config, case_id, Weight{}.us(*winner)});
       } else if (findings[i].cut_short) {
         ++tuned_.unreached;
       } else {

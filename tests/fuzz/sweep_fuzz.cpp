@@ -11,7 +11,8 @@ namespace {
 bool is_consistent(const lb::Sweep& sweep) {
   std::set<std::string> ids;
   for (const lb::Case& one : sweep.cases) {
-    if (!ids.insert(one.id).second || lb::why_impossible(one.layer) || !sweep.clouds.contains(one.cloud)) return false;
+    if (!ids.insert(one.id).second || lb::why_impossible(one.layer) || !sweep.clouds.contains(one.cloud))
+      return false;
   }
   for (const lb::NetworkRun& run : sweep.networks) {
     for (const lb::NetworkLaunch& launch : run.launches) {
@@ -26,7 +27,9 @@ bool is_consistent(const lb::Sweep& sweep) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
-    if (!is_consistent(lb::parse_sweep(lb::JsonNode::parse({reinterpret_cast<const char*>(data), size}, "input")))) std::abort();
+    if (!is_consistent(
+            lb::parse_sweep(lb::JsonNode::parse({reinterpret_cast<const char*>(data), size}, "input"))))
+      std::abort();
   } catch (const lb::InputError&) {
     // A refusal is a right answer.
   }

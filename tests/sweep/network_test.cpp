@@ -13,7 +13,9 @@ using Names = std::vector<std::string>;
 namespace {
 
 std::string with_layers(const std::string& layers) {
-  return with_clouds(R"("networks": {"n": {"cloud": "c", "channels": 4, "step": ["inference", "training"], "layers": [)" + layers + "]}}");
+  return with_clouds(
+      R"("networks": {"n": {"cloud": "c", "channels": 4, "step": ["inference", "training"], "layers": [)" +
+      layers + "]}}");
 }
 
 constexpr const char* kUNet = R"({"name": "stem", "channels": 8, "repeat": 3},
@@ -42,16 +44,19 @@ TEST_CASE("identical layers share a case, and training runs backwards") {
     const Case& one = case_named(sweep, launch.case_id);
     launched.push_back(one.layer_name + " " + name_of(one.layer.pass));
   }
-  CHECK(launched == Names{"stem.1 forward", "stem.2 forward", "stem.2 forward", "down forward", "up forward", "join forward",
-                          "join dgrad", "join wgrad", "up dgrad", "up wgrad", "down dgrad", "down wgrad", "stem.2 dgrad",
-                          "stem.2 wgrad", "stem.2 dgrad", "stem.2 wgrad", "stem.1 wgrad"});
+  CHECK(launched == Names{"stem.1 forward", "stem.2 forward", "stem.2 forward", "down forward", "up forward",
+                          "join forward", "join dgrad", "join wgrad", "up dgrad", "up wgrad", "down dgrad",
+                          "down wgrad", "stem.2 dgrad", "stem.2 wgrad", "stem.2 dgrad", "stem.2 wgrad",
+                          "stem.1 wgrad"});
   CHECK(sweep.networks[0].launches.size() == 6);
 }
 
 TEST_CASE("coordinates flow through a network") {
   const Sweep sweep = parsed(with_layers(kUNet));
   CaseLoader loader(sweep);
-  const auto pose = [&](const std::string& name) { return loader.pose(case_named(sweep, "n/c/" + name + "/fp32/forward")).problem; };
+  const auto pose = [&](const std::string& name) {
+    return loader.pose(case_named(sweep, "n/c/" + name + "/fp32/forward")).problem;
+  };
   const Problem stem = pose("stem.1"), down = pose("down"), up = pose("up");
   std::set<Coord> halved;
   for (const Coord& row : stem.input->coords) halved.insert({row.batch, row.x >> 1, row.y >> 1, row.z >> 1});
@@ -69,9 +74,12 @@ TEST_CASE("coordinates flow through a network") {
 }
 
 TEST_CASE("a network that cannot be wired is refused") {
-  check_refused(with_layers(R"({"channels": "8->8"})"), "layers[0].channels: 4 channels flow into this layer");
-  check_refused(with_layers(R"({"op": "conv_transposed"})"), "needs the output rows of a cover or floor layer");
-  check_refused(with_layers(R"({"stride": 2}, {"op": "conv_transposed", "kernel": 2})"), "the layer that it undoes");
+  check_refused(with_layers(R"({"channels": "8->8"})"),
+                "layers[0].channels: 4 channels flow into this layer");
+  check_refused(with_layers(R"({"op": "conv_transposed"})"),
+                "needs the output rows of a cover or floor layer");
+  check_refused(with_layers(R"({"stride": 2}, {"op": "conv_transposed", "kernel": 2})"),
+                "the layer that it undoes");
   check_refused(with_layers(R"({"name": "stem"}, {"from": "stim"})"), R"(did you mean "stem"?)");
   check_refused(with_layers(R"({"name": "a"}, {"name": "a"})"), "is taken");
   check_refused(with_layers(R"({"name": "a", "stride": 2}, {"from": ["a", "input"]})"), "other rows");
@@ -83,17 +91,25 @@ TEST_CASE("a network that cannot be wired is refused") {
 
 TEST_CASE("the shipped networks have their models' layers") {
   using Census = std::map<std::string, int>;
-  CHECK(census("minkunet") == Census{{"conv 3 submanifold", 34}, {"conv 2 cover", 4}, {"conv_transposed 2 inverse", 4}, {"conv 1 submanifold", 7}});
+  CHECK(census("minkunet") == Census{{"conv 3 submanifold", 34},
+                                     {"conv 2 cover", 4},
+                                     {"conv_transposed 2 inverse", 4},
+                                     {"conv 1 submanifold", 7}});
   CHECK(census("second") == Census{{"conv 3 submanifold", 8}, {"conv 3 cover", 3}, {"conv 1x1x3 cover", 1}});
-  CHECK(census("centerpoint") == Census{{"conv 3 submanifold", 17}, {"conv 3 cover", 3}, {"conv 1x1x3 cover", 1}});
-  CHECK(census("ptv3") == Census{{"conv 5 submanifold", 1}, {"conv 3 submanifold", 22}, {"conv 1 submanifold", 8},
-                                 {"max_pool 2 floor", 4}, {"pool_transposed 2 inverse", 4}});
+  CHECK(census("centerpoint") ==
+        Census{{"conv 3 submanifold", 17}, {"conv 3 cover", 3}, {"conv 1x1x3 cover", 1}});
+  CHECK(census("ptv3") == Census{{"conv 5 submanifold", 1},
+                                 {"conv 3 submanifold", 22},
+                                 {"conv 1 submanifold", 8},
+                                 {"max_pool 2 floor", 4},
+                                 {"pool_transposed 2 inverse", 4}});
 }
 
 TEST_CASE("the user's scans take the street's place, on its grid") {
   const Scratch scratch;
   const std::string scan = scratch.write("mine.xyz", "1.01 0.01 0.01\n1.02 0.02 0.02\n-5 0 0\n");
   const Sweep sweep = load_sweep("second", {.scans = {scan}});
-  CHECK(CaseLoader(sweep).pose(sweep.cases.at(0)).problem.input->coords == std::vector<Coord>{{0, 20, 800, 30}});
+  CHECK(CaseLoader(sweep).pose(sweep.cases.at(0)).problem.input->coords ==
+        std::vector<Coord>{{0, 20, 800, 30}});
   CHECK(contains(message_of([&] { load_sweep("pools", {.scans = {scan}}); }), "no generated street scan"));
 }

@@ -37,16 +37,18 @@ std::string names() {
 }  // namespace
 
 TEST_CASE("a case is the product of its lists") {
-  CHECK(ids_of(parsed(with_case(R"("kernel": [3, "3x3x1"], "channels": [32, "64->128"], "dtype": "fp16")"))) ==
-        Names{"c/conv/k3/c32/fp16/forward", "c/conv/k3/c64to128/fp16/forward", "c/conv/k3x3x1/c32/fp16/forward",
-              "c/conv/k3x3x1/c64to128/fp16/forward"});
+  CHECK(
+      ids_of(parsed(with_case(R"("kernel": [3, "3x3x1"], "channels": [32, "64->128"], "dtype": "fp16")"))) ==
+      Names{"c/conv/k3/c32/fp16/forward", "c/conv/k3/c64to128/fp16/forward", "c/conv/k3x3x1/c32/fp16/forward",
+            "c/conv/k3x3x1/c64to128/fp16/forward"});
   CHECK(ids_of(parsed(with_case(R"("pass": ["forward", "wgrad", "one_shot", "forward"])"))) ==
         Names{"c/conv/k3/c32/fp32/forward", "c/conv/k3/c32/fp32/one_shot", "c/conv/k3/c32/fp32/wgrad"});
 }
 
 TEST_CASE("impossible combinations are left out, unless a value is left with none") {
   CHECK(parsed(with_case(R"("op": ["conv", "max_pool"], "pass": ["forward", "wgrad"])")).cases.size() == 3);
-  check_refused(with_case(R"("op": "max_pool", "pass": ["forward", "wgrad"])"), "$.cases[0].pass[1]: max_pool has no weights");
+  check_refused(with_case(R"("op": "max_pool", "pass": ["forward", "wgrad"])"),
+                "$.cases[0].pass[1]: max_pool has no weights");
   check_refused(with_case(R"("op": "max_pool", "bias": true)"), "bias is only for convolutions");
   check_refused(with_case(R"("kernel": 2, "support": "submanifold")"), "needs stride 1 and an odd kernel");
   check_refused(with_case(R"("channels": 30, "groups": 4)"), "4 groups do not divide");
@@ -68,8 +70,10 @@ TEST_CASE("defaults follow the geometry") {
 }
 
 TEST_CASE("a mistake is named with its path and the nearest word") {
-  check_refused(with_case(R"("kernal": 3)"), R"(s.json: $.cases[0].kernal: unknown key "kernal"; did you mean "kernel"?)");
-  check_refused(with_case(R"("dtype": ["fp16", "bf61"])"), R"($.cases[0].dtype[1]: unknown value "bf61"; did you mean "bf16"?)");
+  check_refused(with_case(R"("kernal": 3)"),
+                R"(s.json: $.cases[0].kernal: unknown key "kernal"; did you mean "kernel"?)");
+  check_refused(with_case(R"("dtype": ["fp16", "bf61"])"),
+                R"($.cases[0].dtype[1]: unknown value "bf61"; did you mean "bf16"?)");
   check_refused(with_case(R"("variants": "implicit_nma")"), R"(did you mean "implicit_mma"?)");
   check_refused(with_clouds(R"("cases": [{"cloud": "e"}])"), "$.cases[0].cloud: unknown cloud");
   check_refused(with_case(R"("kernel": [[3, 3, 1]])"), R"(written like "3x3x1")");
@@ -84,12 +88,15 @@ TEST_CASE("a mistake is named with its path and the nearest word") {
 
 TEST_CASE("a sweep as editors save it reads the same") {
   const Names plain = ids_of(parsed(with_case(R"("kernel": "3x3x1", "channels": "8->16", "stride": 2)")));
-  CHECK(ids_of(parsed("\xEF\xBB\xBF// mine\r\n" + with_case(R"("kernel": "3 x 3 x 1", /* wide */ "channels": "8 -> 16", "stride": 2.0)") + "\r\n")) == plain);
+  CHECK(ids_of(parsed("\xEF\xBB\xBF// mine\r\n" +
+                      with_case(R"("kernel": "3 x 3 x 1", /* wide */ "channels": "8 -> 16", "stride": 2.0)") +
+                      "\r\n")) == plain);
 }
 
 TEST_CASE("input past a limit is refused before it is expanded") {
   const std::string many = numbers_to(1000);
-  check_refused(with_case("\"channels\": " + many + ", \"stride\": " + many + ", \"dilation\": " + many + ", \"padding\": " + many),
+  check_refused(with_case("\"channels\": " + many + ", \"stride\": " + many + ", \"dilation\": " + many +
+                          ", \"padding\": " + many),
                 "1000000000000 cases, past the limit of 100000");
   check_refused(with_case(R"("kernel": 33)"), "35937 taps is past the limit");
   check_refused(with_case(R"("channels": 8193)"), "limit of 8192");
@@ -102,13 +109,16 @@ TEST_CASE("input past a limit is refused before it is expanded") {
 }
 
 TEST_CASE("a name stays one part of an id") {
-  const Sweep sweep = parsed(R"({"clouds": {"a/b *": {"generate": "line", "size": 1}}, "cases": [{"cloud": "a/b *"}]})");
+  const Sweep sweep =
+      parsed(R"({"clouds": {"a/b *": {"generate": "line", "size": 1}}, "cases": [{"cloud": "a/b *"}]})");
   CHECK(sweep.cases.at(0).id == "a%2Fb%20%2A/conv/k3/c32/fp32/forward");
 }
 
 TEST_CASE("files are looked for in the data folder, then beside the sweep") {
   const Scratch scratch;
-  const std::string file = scratch.write("sweeps/s.json", R"({"clouds": {"c": {"files": ["a.xyz", "b.xyz"], "voxel": 1}}, "cases": [{"cloud": "c"}]})");
+  const std::string file = scratch.write(
+      "sweeps/s.json",
+      R"({"clouds": {"c": {"files": ["a.xyz", "b.xyz"], "voxel": 1}}, "cases": [{"cloud": "c"}]})");
   scratch.write("sweeps/a.xyz", "0 0 0\n");
   const Sweep lacking = load_sweep(file);
   const std::string message = message_of([&] { require_files(lacking, lacking.cases); });
@@ -146,9 +156,11 @@ TEST_CASE("the matrix has every operator, support, dtype and pass") {
   std::set<std::string> seen;
   for (const Case& one : load_sweep("matrix").cases) {
     const Layer& layer = one.layer;
-    seen.insert({name_of(layer.op), name_of(layer.support), name_of(layer.dtype), name_of(layer.pass), name_of(layer.weights)});
+    seen.insert({name_of(layer.op), name_of(layer.support), name_of(layer.dtype), name_of(layer.pass),
+                 name_of(layer.weights)});
   }
-  for (const Names& all : {names_of(Op{}), names_of(Support{}), names_of(Dtype{}), names_of(Pass{}), names_of(Quantisation{})}) {
+  for (const Names& all :
+       {names_of(Op{}), names_of(Support{}), names_of(Dtype{}), names_of(Pass{}), names_of(Quantisation{})}) {
     for (const std::string& name : all) CHECK(seen.contains(name));
   }
 }
@@ -160,8 +172,10 @@ TEST_CASE("shipped sweeps are found by name") {
 }
 
 TEST_CASE("the schema has all the parser's layer keys and names") {
-  const JsonNode schema = JsonNode::load(find_sweep("quick").parent_path() / "sweep.schema.json").at("definitions");
-  for (const LayerKey& key : layer_keys()) CHECK(schema.at("case").at("properties").find(key.name).has_value());
+  const JsonNode schema =
+      JsonNode::load(find_sweep("quick").parent_path() / "sweep.schema.json").at("definitions");
+  for (const LayerKey& key : layer_keys())
+    CHECK(schema.at("case").at("properties").find(key.name).has_value());
   const auto listed = [&](const char* key) { return strings(schema.at(key).at("enum")); };
   CHECK(listed("op") == names<Op>());
   CHECK(listed("support") == names<Support>());

@@ -15,10 +15,13 @@ inline Sweep parsed(const std::string& json, const std::vector<std::string>& var
 
 // A sweep with the clouds `c` and `d`, and these other members.
 inline std::string with_clouds(const std::string& members) {
-  return R"({"clouds": {"c": {"generate": "shell", "resolution": 12}, "d": {"generate": "line", "size": 9}},)" + members + "}";
+  return R"({"clouds": {"c": {"generate": "shell", "resolution": 12}, "d": {"generate": "line", "size": 9}},)" +
+         members + "}";
 }
 
-inline std::string with_case(const std::string& keys) { return with_clouds(R"("cases": [{"cloud": "c", )" + keys + "}]"); }
+inline std::string with_case(const std::string& keys) {
+  return with_clouds(R"("cases": [{"cloud": "c", )" + keys + "}]");
+}
 
 inline std::vector<std::string> ids_of(const Sweep& sweep) {
   std::vector<std::string> ids;

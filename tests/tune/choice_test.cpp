@@ -29,12 +29,15 @@ Menu random_menu(Random& random) {
   Menu menu{.layers = std::vector<std::vector<Option>>(4)};
   for (int i = 0; i < 8; ++i) menu.product_us.push_back(random.real(1, 25));
   for (std::vector<Option>& options : menu.layers) {
-    for (const std::vector<size_t>& products : uses) options.push_back({random.real(10, 40) + (products.empty() ? 15 : 0), products});
+    for (const std::vector<size_t>& products : uses)
+      options.push_back({random.real(10, 40) + (products.empty() ? 15 : 0), products});
   }
   return menu;
 }
 
-Menu sort_or_not(size_t layers) { return {std::vector<std::vector<Option>>(layers, {{17, {0}}, {10, {0, 1}}}), {5, 40}}; }
+Menu sort_or_not(size_t layers) {
+  return {std::vector<std::vector<Option>>(layers, {{17, {0}}, {10, {0, 1}}}), {5, 40}};
+}
 
 }  // namespace
 
@@ -64,7 +67,8 @@ TEST_CASE("noise does not decide between equals") {
   for (int trial = 0; trial < 50; ++trial) {
     Menu menu{.product_us = {about(30), about(30)}};
     for (int layer = 0; layer < 4; ++layer) {
-      menu.layers.push_back({{about(26), {0}}, {about(20), {0}}, {about(20), {0}}, {about(20), {1}}, {about(20), {1}}});
+      menu.layers.push_back(
+          {{about(26), {0}}, {about(20), {0}}, {about(20), {0}}, {about(20), {1}}, {about(20), {1}}});
     }
     REQUIRE(stable_choice(menu, 0.02) == Choice(4, 1));
   }

@@ -26,7 +26,8 @@ struct Scripted {
 // A device whose times are given, and whose clock moves only when it measures.
 class ScriptedWorker : public runner::Worker {
  public:
-  ScriptedWorker(const Sweep& sweep, std::vector<Scripted> script) : sweep_(&sweep), script_(std::move(script)) {
+  ScriptedWorker(const Sweep& sweep, std::vector<Scripted> script)
+      : sweep_(&sweep), script_(std::move(script)) {
     for (const Case& one : sweep.cases) {
       for (const Scripted& entry : script_) {
         const runner::Job job{one.id, entry.variant};
@@ -52,9 +53,11 @@ class ScriptedWorker : public runner::Worker {
     measured.push_back(job.id());
     if (effort.check) checked.insert(job.id());
     seconds += effort.check ? 1 : 0.1;
-    Result result{.id = job.id(), .case_id = one.id, .layer = one.layer, .variant = job.variant, .config = job.configs};
+    Result result{
+        .id = job.id(), .case_id = one.id, .layer = one.layer, .variant = job.variant, .config = job.configs};
     result.status = entry.status == Status::wrong && !effort.check ? Status::passed : entry.status;
-    if (result.status == Status::passed) result.time_us = Timing{entry.us * random.real(1 - noise, 1 + noise)};
+    if (result.status == Status::passed)
+      result.time_us = Timing{entry.us * random.real(1 - noise, 1 + noise)};
     result.rows_out = 100;
     result.edges = 500;
     result.workspace_bytes = entry.workspace_bytes;
@@ -64,7 +67,8 @@ class ScriptedWorker : public runner::Worker {
     return result;
   }
 
-  runner::Replay replay(const std::vector<runner::Job>& steps, const runner::ReplayOptions& options) override {
+  runner::Replay replay(const std::vector<runner::Job>& steps,
+                        const runner::ReplayOptions& options) override {
     runner::Replay replay;
     std::set<std::string> built;
     for (const runner::Job& job : steps) {
@@ -88,7 +92,9 @@ class ScriptedWorker : public runner::Worker {
 
  private:
   const Scripted& scripted(const runner::Job& job) const {
-    return *std::ranges::find_if(script_, [&](const Scripted& entry) { return entry.variant == job.variant && entry.config == job.configs; });
+    return *std::ranges::find_if(script_, [&](const Scripted& entry) {
+      return entry.variant == job.variant && entry.config == job.configs;
+    });
   }
 
   const Sweep* sweep_;

@@ -20,10 +20,12 @@ const Sweep& one_case() {
 // Two distinct layers on one map.
 Sweep network(int launches, const std::string& step = R"("inference")") {
   return parsed(with_clouds(R"("networks": {"n": {"cloud": "c", "channels": 4, "step": )" + step +
-                            R"(, "layers": [{"channels": 8, "repeat": )" + std::to_string(launches) + "}]}}"));
+                            R"(, "layers": [{"channels": 8, "repeat": )" + std::to_string(launches) +
+                            "}]}}"));
 }
 
-Tuned tune_with(const Sweep& sweep, ScriptedWorker& worker, TuneOptions options = {}, runner::Journal* journal = nullptr) {
+Tuned tune_with(const Sweep& sweep, ScriptedWorker& worker, TuneOptions options = {},
+                runner::Journal* journal = nullptr) {
   options.clock = [&] { return worker.seconds; };
   Measurements measurements(worker, {}, journal);
   return tune_sweep(sweep, measurements, options);
@@ -56,7 +58,8 @@ TEST_CASE("only the winner is checked, and a hopeless variant is dropped early")
   ScriptedWorker worker(one_case(), with_family(with_family({}, "slow", 20, 400), "fast", 20, 100));
   CHECK(winners_of(tune_with(one_case(), worker)) == Names{"fast/19"});
   CHECK(worker.checked == std::set{one_case().cases[0].id + "/fast/19"});
-  CHECK(std::ranges::count_if(worker.measured, [](const std::string& id) { return contains(id, "slow"); }) == 2);
+  CHECK(std::ranges::count_if(worker.measured, [](const std::string& id) { return contains(id, "slow"); }) ==
+        2);
 }
 
 TEST_CASE("a wrong candidate neither wins nor gets a good one dropped") {
@@ -88,7 +91,8 @@ TEST_CASE("a winner keeps to the limits") {
 
 TEST_CASE("near-ties end the same under any noise") {
   for (uint64_t seed = 0; seed < 30; ++seed) {
-    ScriptedWorker worker(one_case(), {{"v", "slow", 106}, {"v", "first", 100.3}, {"v", "second", 100}, {"w", "third", 100}});
+    ScriptedWorker worker(
+        one_case(), {{"v", "slow", 106}, {"v", "first", 100.3}, {"v", "second", 100}, {"w", "third", 100}});
     worker.noise = 0.007;
     worker.random = Random(seed);
     REQUIRE(winners_of(tune_with(one_case(), worker)) == Names{"v/first"});
@@ -122,7 +126,8 @@ TEST_CASE("a tuned network is replayed beside its rivals") {
 
   const TunedNetwork other = tune_with(short_net, second, {.earlier = table}).table.networks.at(0);
   CHECK(other.total.replayed_us == 56);
-  CHECK(other.rivals_us == std::map<std::string, double>{{kAutoName, 56}, {kEarlierName, 75}, {kPerLayerName, 75}});
+  CHECK(other.rivals_us ==
+        std::map<std::string, double>{{kAutoName, 56}, {kEarlierName, 75}, {kPerLayerName, 75}});
 }
 
 TEST_CASE("a run's network totals need a result for every launch") {
@@ -131,7 +136,8 @@ TEST_CASE("a run's network totals need a result for every launch") {
   std::vector<Result> results;
   for (const Case& one : sweep.cases) {
     if (one.layer.is_backward()) continue;
-    for (const char* config : {"plain", "sorted"}) results.push_back(worker.measure({one.id, "gemm", config}, {}));
+    for (const char* config : {"plain", "sorted"})
+      results.push_back(worker.measure({one.id, "gemm", config}, {}));
   }
   const std::vector<NetworkReplay> replays = replay_networks(worker, sweep, results);
   REQUIRE(replays.size() == 1);
@@ -140,7 +146,8 @@ TEST_CASE("a run's network totals need a result for every launch") {
 }
 
 TEST_CASE("a budget is kept, and still gives checked winners") {
-  const Sweep plain = parsed(with_case(R"("channels": [1, 2, 3, 4, 5])")), training = network(3, R"("training")");
+  const Sweep plain = parsed(with_case(R"("channels": [1, 2, 3, 4, 5])")),
+              training = network(3, R"("training")");
   for (const Sweep* sweep : {&plain, &training}) {
     for (const double budget : {0.001, 2.0, 4.0, 12.0, 20.0, 100.0}) {
       CAPTURE(sweep->networks.size(), budget);
@@ -158,7 +165,8 @@ TEST_CASE("a budget is kept, and still gives checked winners") {
 
 TEST_CASE("a resumed tuning measures only what is missing, and ends the same") {
   const Sweep sweep = network(8);
-  const Script script = with_family({{"cheat", "a", 1, {}, Status::wrong}, kSortOrNot[1], kSortOrNot[2]}, "v", 4, 30);
+  const Script script =
+      with_family({{"cheat", "a", 1, {}, Status::wrong}, kSortOrNot[1], kSortOrNot[2]}, "v", 4, 30);
   ScriptedWorker whole(sweep, script);
   const Names expected = winners_of(tune_with(sweep, whole));
   for (size_t kill = 0; kill < whole.measured.size(); ++kill) {

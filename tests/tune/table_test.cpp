@@ -12,10 +12,15 @@ using Names = std::vector<std::string>;
 
 namespace {
 
-const Layer kLayer{.dtype = Dtype::fp16, .geometry = {{3, 3, 1}, {1, 1, 1}, {1, 1, 0}}, .channels_in = 8, .channels_out = 16};
+const Layer kLayer{.dtype = Dtype::fp16,
+                   .geometry = {{3, 3, 1}, {1, 1, 1}, {1, 1, 0}},
+                   .channels_in = 8,
+                   .channels_out = 16};
 
 Table small_table() {
-  Table table{.entries = {{{kLayer, 1000, 4}, "v", "sparse"}, {{kLayer, 1000, 9}, "v", "dense"}, {{kLayer, 5000, 4}, "w", "large"}}};
+  Table table{.entries = {{{kLayer, 1000, 4}, "v", "sparse"},
+                          {{kLayer, 1000, 9}, "v", "dense"},
+                          {{kLayer, 5000, 4}, "w", "large"}}};
   table.environment.device = {.kind = DeviceKind::cuda, .name = "Card A", .compute_capability = 90};
   return table;
 }
@@ -28,11 +33,12 @@ std::string nearest(const Table& table, const TableKey& key) {
 // The CPU, in this process, on a small U-Net.
 struct Cpu {
   Scratch scratch;
-  runner::Setup setup{.sweep = scratch.write("s.json", with_clouds(R"("networks": {"n": {"cloud": "c", "channels": 4,
+  runner::Setup setup{
+      .sweep = scratch.write("s.json", with_clouds(R"("networks": {"n": {"cloud": "c", "channels": 4,
     "step": ["inference", "training"], "layers": [{"name": "stem", "channels": 8, "repeat": 2},
     {"name": "down", "op": "max_pool", "kernel": 2, "stride": 2}, {"name": "up", "op": "conv_transposed"}]}})")),
-                      .device = "cpu",
-                      .host_threads = 1};
+      .device = "cpu",
+      .host_threads = 1};
   std::string table_path = scratch.path() / "table.json";
 
   std::unique_ptr<runner::Worker> worker(const std::string& table = "") const {
@@ -43,7 +49,8 @@ struct Cpu {
 
   Result run_auto(const Table& table, const std::string& layer) const {
     write_table(table_path, table);
-    return worker(table_path)->measure({"n/c/" + layer + "/fp32/forward", kAutoName}, runner::Effort::check_only());
+    return worker(table_path)
+        ->measure({"n/c/" + layer + "/fp32/forward", kAutoName}, runner::Effort::check_only());
   }
 };
 
@@ -73,28 +80,39 @@ TEST_CASE("a table is stored, and added to") {
   CHECK(nearest(newer, {kLayer, 1000, 4}) == "retuned");
   CHECK(nearest(newer, {kLayer, 5000, 4}) == "large");
 
-  const auto complaint = [&](const std::string& bytes) { return message_of([&] { read_table(scratch.write("bad.json", bytes)); }); };
+  const auto complaint = [&](const std::string& bytes) {
+    return message_of([&] { read_table(scratch.write("bad.json", bytes)); });
+  };
   CHECK(contains(complaint(R"({"version": 2, "entries": []})"), "newer"));
   CHECK(contains(complaint(R"({"version": 1, "results": []})"), "not a tuning table"));
   CHECK(contains(complaint(read_file(path, 1 << 20).substr(0, 400)), "bad.json"));
 }
 
 TEST_CASE("another device's table is refused, and another build's noted") {
-  const Table table = small_table();
-  Environment now = table.environment;
-  CHECK_NOTHROW(require_device(table, "t.json", now.device));
-  CHECK_FALSE(other_build_note(table, "t.json", now));
+  const Scratch scratch;
+  const std::string path = scratch.path() / "table.json";
+  write_table(path, small_table());
+  Environment now = small_table().environment;
+  std::string warnings;
+  const auto read = [&] {
+    read_table_for(path, now, [&](const std::string& warning) { warnings += warning; });
+  };
+  read();
+  CHECK(warnings.empty());
   now.commit = "abc";
-  CHECK(other_build_note(table, "t.json", now));
+  read();
+  CHECK(contains(warnings, "another build"));
   now.device.name = "Card B";
-  CHECK(contains(message_of([&] { require_device(table, "t.json", now.device); }), "another device (Card A; this is Card B)"));
+  CHECK(contains(message_of(read), "another device (Card A; this is Card B)"));
 }
 
 TEST_CASE("a header holds the entries, and names stay text") {
   Table table = small_table();
   table.entries[1].config = "a\"};\n\\";
   const std::string header = header_text(table);
-  CHECK(contains(header, R"({"conv", "forward", "fp16", "submanifold", {3, 3, 1}, {1, 1, 1}, {1, 1, 1}, 8, 16, 1, false, "none", 5000, 4.0000, "w", "large"},)"));
+  CHECK(contains(
+      header,
+      R"({"conv", "forward", "fp16", "submanifold", {3, 3, 1}, {1, 1, 1}, {1, 1, 1}, 8, 16, 1, false, "none", 5000, 4.0000, "w", "large"},)"));
   CHECK(contains(header, R"("a\042};\012\134")"));
   CHECK_FALSE(contains(header, "#include"));
   CHECK_THROWS(header_text({}));
@@ -120,7 +138,8 @@ TEST_CASE("a network is tuned on the CPU, and auto follows the table") {
   };
   CHECK(products(tuned.winners[0]) == products(tuned.winners[1]));
   CHECK(products(tuned.winners[0]) != products(tuned.winners[3]));
-  CHECK(products(cpu.worker()->measure({tuned.winners[3].case_id, tuned.winners[3].variant}, {})) == products(tuned.winners[3]));
+  CHECK(products(cpu.worker()->measure({tuned.winners[3].case_id, tuned.winners[3].variant}, {})) ==
+        products(tuned.winners[3]));
 
   TableEntry& entry = tuned.table.entries[0];
   const Names configs = worker->configs({entry.case_id, entry.variant});
