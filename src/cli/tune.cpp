@@ -11,6 +11,7 @@
 #include "runner/device_name.hpp"
 #include "runner/identity.hpp"
 #include "sweep/case_loader.hpp"
+#include "sweep/digest.hpp"
 #include "tune/tuner.hpp"
 
 namespace lb::cli {
@@ -54,13 +55,13 @@ std::string clouds_digest(const Sweep& sweep, const runner::Greeting& greeting, 
     clouds.insert(one.cloud);
     if (one.target) clouds.insert(one.target->cloud);
   }
-  std::string digests;
+  Digest digest;
+  CaseLoader loader(sweep, [&](const std::string& note) { progress.say(note); });
   for (const std::string& cloud : clouds) {
-    digests += CaseLoader(sweep, [&](const std::string& note) {
-                 progress.say(note);
-               }).input_digest({.input = {cloud}});
+    digest.add(loader.input_digest({.input = {cloud}}));
+    loader.forget();
   }
-  return runner::fingerprint(digests);
+  return digest.hex();
 }
 
 tune::TuneOptions tune_options(const TuneCommand& command, const runner::Stopwatch& stopwatch,
