@@ -40,7 +40,8 @@ __global__ void __launch_bounds__(kTileRows) sort_tiles(RowSort sort) {
     const int end = min(other + run, present);
     int below = other;
     for (int step = run; step > 0; step /= 2) {
-      if (below + step <= end && keys[side][below + step - 1] < key) below += step;
+      const OrderKey probe = keys[side][min(below + step, end) - 1];
+      below += (below + step <= end) & (probe < key) ? step : 0;
     }
     place = (place & ~run) + below - other;
   }
@@ -49,9 +50,10 @@ __global__ void __launch_bounds__(kTileRows) sort_tiles(RowSort sort) {
   if (sort.origins != nullptr) sort.origins[first + place] = index;
 }
 
-// Merges each kWays runs of `run` rows, a power of two. The searches go in step, to overlap their loads.
+// Merges each kWays runs of `run` rows, a power of two. The searches go in step, to overlap their loads;
+// without the second launch bound ptxas saves registers by waiting for each load in turn.
 template <int kWays>
-__global__ void __launch_bounds__(128) merge_runs(RowSort sort, const int32_t* old_origins, unsigned run) {
+__global__ void __launch_bounds__(128, 4) merge_runs(RowSort sort, const int32_t* old_origins, unsigned run) {
   await_previous_kernel();
   const auto index = static_cast<unsigned>(thread_item());
   const auto count = static_cast<unsigned>(true_count(sort));
@@ -72,13 +74,12 @@ __global__ void __launch_bounds__(128) merge_runs(RowSort sort, const int32_t* o
 #pragma unroll
     for (int way = 0; way < kWays; ++way) probes[way] = sort.rows[min(next[way] + step, count) - 1];
 #pragma unroll
-    for (int way = 0; way < kWays; ++way) {
-      next[way] += (next[way] + step <= count) & (order_key(probes[way]) < key) ? step : 0;
-    }
+    for (int way = 0; way < kWays; ++way) next[way] += order_key(probes[way]) < key ? step : 0;
   }
+  // Past the end a search saw the last row again and again.
   unsigned place = first;
 #pragma unroll
-  for (int way = 0; way < kWays; ++way) place += next[way] - (first + way * run);
+  for (int way = 0; way < kWays; ++way) place += min(next[way], count) - min(first + way * run, count);
   sort.sorted[place] = row;
   if (sort.origins != nullptr) sort.origins[place] = old_origins[index];
 }
