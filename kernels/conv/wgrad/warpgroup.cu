@@ -7,20 +7,24 @@
 namespace lb::kernels {
 namespace {
 
-constexpr int kStepPairs = 64;
-constexpr int kMostStages = 14;
+constexpr int kMostStages = 8;
 
 // A panel is 64 channels of a step's rows, swizzled.
 constexpr int kPanelChannels = 64;
+constexpr int kPanelRows = 64;
 constexpr int kPanelRowBytes = 128;
-constexpr int kPanelBytes = kStepPairs * kPanelRowBytes;
+constexpr int kPanelBytes = kPanelRows * kPanelRowBytes;
 
 template <int kTileIn, int kTileOut>
 struct Shape {
   static constexpr int kIn = kTileIn;
   static constexpr int kOut = kTileOut;
-  static constexpr int kInPanels = kIn / kPanelChannels;
-  static constexpr int kOutPanels = kOut / kPanelChannels;
+  // Two narrow pairs lie side by side in a row, and their sums in the two squares on the diagonal.
+  static constexpr int kRowPairs = kIn < kPanelChannels ? 2 : 1;
+  static constexpr int kRowLanes = 8 / kRowPairs;  // that copy one pair
+  static constexpr int kStepPairs = kPanelRows * kRowPairs;
+  static constexpr int kInPanels = kIn * kRowPairs / kPanelChannels;
+  static constexpr int kOutPanels = kOut * kRowPairs / kPanelChannels;
   static constexpr int kStageBytes = (kInPanels + kOutPanels) * kPanelBytes;
   static constexpr int kMultipliers = kInPanels > 1 ? 2 : 1;  // warpgroups, which share out the input panels
   static constexpr int kThreads = (kMultipliers + 1) * kWarpgroup;
@@ -47,10 +51,10 @@ struct StageRing {
 template <int kPanels>
 class PanelCopier {
  public:
-  __device__ PanelCopier(const void* array, int pitch, int first_channel)
-      : first_(static_cast<const uint16_t*>(array) + first_channel + lane_id() % 8 * 8),
+  __device__ PanelCopier(const void* array, int pitch, int channel)
+      : first_(static_cast<const uint16_t*>(array) + channel),
         row_bytes_(2 * pitch),
-        channels_left_(pitch - first_channel - lane_id() % 8 * 8) {}
+        channels_left_(pitch - channel) {}
 
   // Writes zeros if `presence` is negative. Left to the compiler, the address and the two conditions take
   // four times the instructions.
@@ -74,39 +78,45 @@ class PanelCopier {
   int channels_left_;
 };
 
-// Each warp copies 16 rows of a step, eight lanes to a row. Its lanes hold the row numbers of two steps in a
-// register, and read them a batch ahead, since those reads queue behind the copies.
+// Each warp copies 16 rows of a step's panels. Its lanes hold the row numbers of a batch of steps, and read
+// them a batch ahead, since those reads queue behind the copies.
 template <class Tile>
 __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, const WgradBlock& block,
                                              StageRing ring) {
   constexpr int kBatchRegisters = Tile::kStageBytes <= 2 * kPanelBytes ? 4 : 2;
-  constexpr int kBatchSteps = 2 * kBatchRegisters;
+  constexpr int kWarpPairs = Tile::kStepPairs / 4;
+  constexpr int kRegisterSteps = 32 / kWarpPairs;
+  constexpr int kBatchSteps = kRegisterSteps * kBatchRegisters;
   const int lane = lane_id();
   const int first_row = threadIdx.x % kWarpgroup / 32 * 16;
-  const PanelCopier<Tile::kInPanels> features(arguments.features, arguments.pitch_in, block.first_in);
-  const PanelCopier<Tile::kOutPanels> gradient(arguments.gradient, arguments.pitch_out, block.first_out);
+  const int channel = lane % Tile::kRowLanes * 8;
+  const PanelCopier<Tile::kInPanels> features(arguments.features, arguments.pitch_in,
+                                              block.first_in + channel);
+  const PanelCopier<Tile::kOutPanels> gradient(arguments.gradient, arguments.pitch_out,
+                                               block.first_out + channel);
   const uint32_t first_target =
       ring.base + (first_row + lane / 8) * kPanelRowBytes + (lane % 8 ^ lane / 8) * 16;
-  const int step_stride = block.share.turns * kStepPairs;
-  int position = block.share.turn * kStepPairs + lane / 16 * step_stride + first_row + lane % 16;
+  const int step_stride = block.share.turns * Tile::kStepPairs;
+  int position = block.share.turn * Tile::kStepPairs + lane / kWarpPairs * step_stride +
+                 first_row * Tile::kRowPairs + lane % kWarpPairs;
   int2 coming[kBatchRegisters];
-  block.read_rows(arguments.wgrad.edges, position, 2 * step_stride, coming);
+  block.read_rows(arguments.wgrad.edges, position, kRegisterSteps * step_stride, coming);
 
-  for (int left = block.steps(kStepPairs); left > 0; left -= kBatchSteps) {
+  for (int left = block.steps(Tile::kStepPairs); left > 0; left -= kBatchSteps) {
     int2 batch[kBatchRegisters];
 #pragma unroll
     for (int i = 0; i < kBatchRegisters; ++i) batch[i] = coming[i];
     position += kBatchSteps * step_stride;
-    block.read_rows(arguments.wgrad.edges, position, 2 * step_stride, coming);
+    block.read_rows(arguments.wgrad.edges, position, kRegisterSteps * step_stride, coming);
 #pragma unroll
     for (int step = 0; step < kBatchSteps; ++step) {
       if (step >= left) break;
       int2 pairs[4];
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const int holder = step % 2 * 16 + 4 * i + lane / 8;
-        pairs[i] = {__shfl_sync(kFullWarp, batch[step / 2].x, holder),
-                    __shfl_sync(kFullWarp, batch[step / 2].y, holder)};
+        const int holder = step % kRegisterSteps * kWarpPairs + (32 * i + lane) / Tile::kRowLanes;
+        const int2 held = batch[step / kRegisterSteps];
+        pairs[i] = {__shfl_sync(kFullWarp, held.x, holder), __shfl_sync(kFullWarp, held.y, holder)};
       }
       ring.emptied[ring.slot].wait(ring.parity ^ 1);
 #pragma unroll
@@ -125,13 +135,25 @@ __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, co
   await_copies<0>();
 }
 
+// Adds the lower right square, which warps 2 and 3 hold, to the upper left.
+__device__ __forceinline__ void fold_diagonal(float (&sums)[32], int warp) {
+  __shared__ float lower[16][64];
+#pragma unroll
+  for (int i = 0; i < 16; ++i) {
+    if (warp >= 2) lower[i][threadIdx.x % 64] = sums[16 + i];
+  }
+  asm volatile("bar.sync 1, %0;" ::"n"(kWarpgroup) : "memory");
+#pragma unroll
+  for (int i = 0; i < 16; ++i) sums[i] += lower[i][threadIdx.x % 64];
+}
+
 template <class T, class Tile>
 __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, const WgradBlock& block,
                                                StageRing ring, int warp) {
   constexpr int kPanels = Tile::kInPanels / Tile::kMultipliers;
   const int first_panel = warp / 4 * kPanels;
-  float sums[kPanels][Tile::kOut / 2] = {};
-  for (int left = block.steps(kStepPairs); left > 0; --left) {
+  float sums[kPanels][Tile::kOutPanels * kPanelChannels / 2] = {};
+  for (int left = block.steps(Tile::kStepPairs); left > 0; --left) {
     const uint32_t stage = ring.base + ring.slot * Tile::kStageBytes;
     const uint64_t features =
         matrix_descriptor<kPanelRowBytes>(stage + first_panel * kPanelBytes, kPanelBytes);
@@ -155,6 +177,10 @@ __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, 
     ring.advance();
   }
 
+  if constexpr (Tile::kRowPairs == 2) {
+    fold_diagonal(sums[0], warp);
+    if (warp >= 2) return;
+  }
   float* const target = block.sums(arguments);
 #pragma unroll
   for (int panel = 0; panel < kPanels; ++panel) {
@@ -203,6 +229,7 @@ WgradKernel kernel_of(Scalar scalar, int stages) {
 
 WgradKernel wgmma_wgrad_kernel(Scalar scalar, const WgradTile& tile) {
   if (size_of(scalar) != 2 || tile.stages < 1 || tile.stages > kMostStages) return {};
+  if (tile.in == 32 && tile.out == 32) return kernel_of<Shape<32, 32>>(scalar, tile.stages);
   if (tile.in == 64 && tile.out == 64) return kernel_of<Shape<64, 64>>(scalar, tile.stages);
   if (tile.in == 128 && tile.out == 128) return kernel_of<Shape<128, 128>>(scalar, tile.stages);
   if (tile.in == 128 && tile.out == 256) return kernel_of<Shape<128, 256>>(scalar, tile.stages);

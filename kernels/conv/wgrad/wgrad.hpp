@@ -9,7 +9,7 @@ namespace lb::kernels {
 enum class WgradEngine {
   portable,  // mma.sync, or plain multiplies for f32; square tiles of 32, 64, 96 or 128. bf16 and tf32 need
              // sm_80
-  wgmma,     // f16 and bf16 on sm_90a; 64x64, 128x128, 128x256 and 256x128
+  wgmma,     // f16 and bf16 on sm_90a; 32x32, 64x64, 128x128, 128x256 and 256x128
 };
 
 struct WgradTile {

@@ -134,7 +134,7 @@ TEST_CASE("every tile gives the exact weight gradient, however the edges are div
   std::vector<WgradTile> tiles;
   for (const int side : {32, 64, 96, 128}) tiles.push_back({WgradEngine::portable, side, side});
   if (device->info().code_architecture == 90) {
-    for (const auto& [in, out] : {std::pair(64, 64), {128, 128}, {128, 256}, {256, 128}}) {
+    for (const auto& [in, out] : {std::pair(32, 32), {64, 64}, {128, 128}, {128, 256}, {256, 128}}) {
       tiles.push_back({WgradEngine::wgmma, in, out, 3});
     }
   }

@@ -38,17 +38,17 @@ std::vector<WgradTile> sensible_tiles(const Layer& layer, const DeviceInfo& devi
       ranked({{kPortable, 32, 32}, {kPortable, 64, 64}, {kPortable, 96, 96}, {kPortable, 128, 128}}, layer);
   if (device.code_architecture != 90 || size_of(scalar_of(layer.dtype)) != 2)
     return {portable[0], portable[1]};
-  const auto wide = ranked(
-      {{kWgmma, 64, 64, 6}, {kWgmma, 128, 128, 6}, {kWgmma, 128, 256, 4}, {kWgmma, 256, 128, 4}}, layer);
-  std::vector<WgradTile> tiles{wide[0], portable[0]};
-  if (portable[0].in == 32) std::swap(tiles[0], tiles[1]);
-  if (wide[0].in == 64) {
-    tiles.insert(tiles.end(), {{kWgmma, 64, 64, 4}, {kWgmma, 64, 64, 12}, {kWgmma, 64, 64, 8}});
-  } else if (wide[0].in == wide[0].out) {
-    tiles.insert(tiles.end(), {{kWgmma, 128, 128, 4}, {kWgmma, 128, 128, 7}});
-  } else {
-    tiles.insert(tiles.end(), {{kWgmma, 128, 128, 6}, {kWgmma, wide[0].in, wide[0].out, 3}});
-  }
+  const auto wgmma = ranked({{kWgmma, 32, 32, 6},
+                             {kWgmma, 64, 64, 6},
+                             {kWgmma, 128, 128, 4},
+                             {kWgmma, 128, 256, 4},
+                             {kWgmma, 256, 128, 4}},
+                            layer);
+  const WgradTile& best = wgmma[0];
+  std::vector<WgradTile> tiles{best, portable[0], {kWgmma, best.in, best.out, best.stages == 6 ? 4 : 3}};
+  if (best.in == 32) tiles.insert(tiles.end(), {wgmma[1], {kWgmma, 32, 32, 8}});
+  if (best.in == 64) tiles.insert(tiles.end(), {{kWgmma, 64, 64, 5}, {kWgmma, 64, 64, 8}});
+  if (best.in != best.out) tiles.push_back({kWgmma, 128, 128, 4});
   return tiles;
 }
 
@@ -93,7 +93,7 @@ std::vector<WgradChoice> wgrad_choices(WgradEdges edges, const Problem& problem,
   choices.push_back({edges, best.tile, best.waves + 1, kBandMegabytes});
   if (edges != WgradEdges::pairs) return choices;
   if (best.waves > 1) choices.push_back({edges, best.tile, best.waves - 1, kBandMegabytes});
-  for (const int megabytes : {kBandMegabytes / 3, kBandMegabytes * 4}) {
+  for (const int megabytes : {kBandMegabytes * 2 / 3, kBandMegabytes * 3 / 2}) {
     const WgradChoice other{edges, best.tile, best.waves, megabytes};
     if (other.bands(problem) != best.bands(problem)) choices.push_back(other);
   }
