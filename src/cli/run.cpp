@@ -27,7 +27,10 @@ struct RunCommand {
   std::optional<std::string> shard;
   std::string failures;
   int max_failures = 3;
-  bool dry_run = false, resume = false, check_only = false, brief = false, in_process = false;
+  bool dry_run = false, resume = false, check_only = false, brief = false, in_process = false, once = false;
+
+  bool is_timed() const { return !check_only && !once; }
+  bool has_worker() const { return !in_process && !once; }
 
   bool output_is_stdout() const { return output == "-" || output == "/dev/stdout"; }
   bool output_is_file() const {
@@ -38,8 +41,8 @@ struct RunCommand {
 
 class RunDisplay : public runner::RunObserver {
  public:
-  RunDisplay(report::Progress& progress, runner::Setup setup)
-      : progress_(&progress), setup_(std::move(setup)) {}
+  RunDisplay(report::Progress& progress, runner::Setup setup, double timeout_seconds)
+      : progress_(&progress), setup_(std::move(setup)), timeout_seconds_(timeout_seconds) {}
 
   void greeted(const runner::Greeting& greeting) override {
     if (!setup_.tuning.empty())
@@ -55,12 +58,14 @@ class RunDisplay : public runner::RunObserver {
     progress_->say(text("{}: {}{}: {}", name_of(result.status), result.id,
                         result.config.empty() ? "" : text(" (configuration {})", result.config),
                         result.reason));
-    progress_->say("  reproduce: " + reproducer(setup_, result));
+    progress_->say(text("  reproduce: {}{}", reproducer(setup_, result),
+                        result.status == Status::timeout ? text(" --timeout {}", timeout_seconds_) : ""));
   }
 
  private:
   report::Progress* progress_;
   runner::Setup setup_;
+  double timeout_seconds_;
 };
 
 // Every finished result is in the journal already, and the workers end with this process.
@@ -86,28 +91,32 @@ void check_output(const RunCommand& command) {
   }
 }
 
+runner::Effort effort_of(const RunCommand& command) {
+  runner::Effort effort = command.measure.effort;
+  effort.once = command.once;
+  effort.time = command.is_timed();
+  if (!command.brief) return effort;
+  if (!effort.time) throw InputError("--brief only times, so it goes with neither --check-only nor --once");
+  effort = runner::Effort::brief();
+  effort.costs = true;
+  return effort;
+}
+
 runner::RunOptions run_options_of(const RunCommand& command) {
-  runner::RunOptions options{.setup = command.measure.resolved_setup(), .effort = command.measure.effort};
+  runner::RunOptions options{.setup = command.measure.resolved_setup(), .effort = effort_of(command)};
   if (!options.setup.tuning.empty() && options.setup.selection.variants.empty())
     options.setup.selection.variants = tune::kAutoName;
   options.devices = runner::split_device_list(options.setup.device);
-  if (command.in_process && (options.devices.size() > 1 || options.setup.device == runner::kAllGpus)) {
-    throw InputError("--in-process uses one device");
+  if (!command.has_worker() && (options.devices.size() > 1 || options.setup.device == runner::kAllGpus)) {
+    throw InputError("--in-process and --once use one device");
   }
   if (command.shard) options.shard = runner::parse_shard(*command.shard);
   if (command.output_is_file()) options.journal = runner::journal_path(command.output);
   options.resume = command.resume;
-  if (command.brief && command.check_only)
-    throw InputError("--brief and --check-only would leave nothing to do");
-  if (command.brief) {
-    options.effort = runner::Effort::brief();
-    options.effort.costs = true;
-  }
-  options.effort.time = !command.check_only;
   if (command.check_only && options.setup.selection.configs.empty())
     options.setup.selection.configs = kAllConfigs;
   options.start_worker = [&command](const runner::Setup& setup) {
-    if (command.in_process)
+    if (!command.has_worker())
       return runner::make_local_worker(setup, load_variants(setup.plugins, setup.tuning));
     return runner::start_worker(runner::own_binary(), setup, command.measure.timeout_seconds);
   };
@@ -123,7 +132,7 @@ void deliver(const RunCommand& command, const ResultFile& file) {
   if (!command.output.empty()) write_result_file(command.output, file);
   const Environment& environment = file.environment;
   std::cout << text("{}, {}\n\n", environment.device.name,
-                    command.check_only ? "checks only" : name_of(environment.timing) + " timing")
+                    command.is_timed() ? name_of(environment.timing) + " timing" : "checks only")
             << report::table_of_results(file.results);
   for (const NetworkTotal& network : file.networks)
     std::cout << '\n' << report::table_of_network(network, file.results);
@@ -164,7 +173,7 @@ ExitStatus run_sweep(const RunCommand& command) {
   }
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then a failed write, like a full disk
   report::Progress progress;
-  RunDisplay display(progress, options.setup);
+  RunDisplay display(progress, options.setup, command.measure.timeout_seconds);
   runner::Supervisor supervisor(options, display);
   ResultFile file;
   bool replayed = false;
@@ -185,9 +194,9 @@ ExitStatus run_sweep(const RunCommand& command) {
 
   const std::vector<std::string> unrun = supervisor.unrun_cases();
   report_unrun(unrun, progress);
-  if (!command.in_process) {
-    save_failures(supervisor.worker(), file.results, failures_folder(command), command.max_failures,
-                  progress);
+  if (command.has_worker()) {
+    save_failures(supervisor.worker(), options.setup, file.results, failures_folder(command),
+                  command.max_failures, progress);
   }
   return replayed && unrun.empty() && std::ranges::none_of(file.results, is_failure) ? ExitStatus::fine
                                                                                      : ExitStatus::failed;
@@ -212,7 +221,8 @@ void add_run_command(CommandLine& line) {
   command.flag("--check-only", run->check_only, "Check every configuration and time nothing");
   command.flag("--brief", run->brief, "Time each result for about a millisecond and check nothing");
   command.flag("--in-process", run->in_process,
-               "Start no worker, for ncu and compute-sanitizer; a crash ends the run");
+               "Start no worker, for debuggers and profilers; a crash ends the run");
+  command.flag("--once", run->once, "In process, launch each variant once and check that launch; for ncu");
   command
       .option("--failures", run->failures,
               "Where failing cases are saved [RESULT-failures, or latticebench-failures]")

@@ -60,7 +60,8 @@ std::string dry_run_text(const runner::Setup& setup, const Shard& shard) {
     }
   }
   return text(
-      "{}\n{} cases, {} runs of a variant. Memory, without workspaces: about {} MiB on the device and {} MiB "
+      "{}\nCases: {}. Runs of a variant: {}. Memory, without workspaces: about {} MiB on the device and {} "
+      "MiB "
       "on the host.\n",
       table.render(), cases, jobs, mebibytes(most.device), mebibytes(most.host));
 }

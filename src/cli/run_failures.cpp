@@ -24,6 +24,19 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
+std::string option_words(const char* option, const std::string& value) {
+  return value.empty() ? "" : text(" {} {}", option, shell_word(value));
+}
+
+std::string apply_line(const runner::Setup& setup, const Result& result,
+                       const std::filesystem::path& folder) {
+  std::string line = text("{} apply {}", shell_word(runner::own_binary()), shell_word(folder)) +
+                     option_words("--out", folder / "out") + option_words("--variant", result.variant) +
+                     option_words("--config", result.config);
+  for (const std::string& plugin : setup.plugins) line += option_words("--plugin", plugin);
+  return line;
+}
+
 std::string folder_name(std::string id) {
   constexpr size_t kLongest = 200;
   std::ranges::replace_if(
@@ -40,9 +53,7 @@ bool is_failure(const Result& result) {
 
 std::string reproducer(const runner::Setup& setup, const Result& result) {
   std::string line = text("{} run {}", shell_word(runner::own_binary()), shell_word(setup.sweep));
-  const auto add = [&](const char* option, const std::string& value) {
-    if (!value.empty()) line += text(" {} {}", option, shell_word(value));
-  };
+  const auto add = [&](const char* option, const std::string& value) { line += option_words(option, value); };
   add("--filter", result.case_id);
   add("--variants", result.variant);
   add("--configs", result.config);
@@ -56,8 +67,8 @@ std::string reproducer(const runner::Setup& setup, const Result& result) {
   return line;
 }
 
-void save_failures(runner::Worker& worker, const std::vector<Result>& results, const std::string& root,
-                   int limit, report::Progress& progress) {
+void save_failures(runner::Worker& worker, const runner::Setup& setup, const std::vector<Result>& results,
+                   const std::string& root, int limit, report::Progress& progress) {
   constexpr double kSecondsEach = 3;
   std::map<std::string, int> earlier_of_variant;
   std::multimap<int, const Result*> queue;
@@ -71,6 +82,7 @@ void save_failures(runner::Worker& worker, const std::vector<Result>& results, c
       worker.save_failure(*result, folder, kSecondsEach);
       if (!std::filesystem::exists(folder / "layer.json")) throw InputError("the worker ended too early");
       progress.say(text("Saved the case of {} as {}", result->id, folder.string()));
+      progress.say("  replay: " + apply_line(setup, *result, folder));
     } catch (const std::exception& error) {
       progress.say(text("Could not save the case of {}: {}", result->id, error.what()));
     }

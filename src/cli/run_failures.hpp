@@ -15,7 +15,7 @@ bool is_failure(const Result& result);
 std::string reproducer(const runner::Setup& setup, const Result& result);
 
 // Saves up to `limit` of the failures as case folders under `root`, as many different variants as it can.
-void save_failures(runner::Worker& worker, const std::vector<Result>& results, const std::string& root,
-                   int limit, report::Progress& progress);
+void save_failures(runner::Worker& worker, const runner::Setup& setup, const std::vector<Result>& results,
+                   const std::string& root, int limit, report::Progress& progress);
 
 }  // namespace lb::cli

@@ -60,13 +60,4 @@ double Bench::build_us(ProductEntry& entry) {
   return *entry.build_us;
 }
 
-double Bench::floor_us(const Problem& problem) const {
-  const double copy_rate = device_->copy_bytes_per_s();
-  if (copy_rate == 0) return 0;
-  const double moving_us = least_bytes(problem) / copy_rate * 1e6;
-  if (!problem.layer.is_conv()) return moving_us;
-  const double matrix_rate = device_->matrix_flop_per_s(problem.layer.dtype);
-  return matrix_rate > 0 ? std::max(moving_us, useful_flop(problem) / matrix_rate * 1e6) : 0;
-}
-
 }  // namespace lb::runner

@@ -33,9 +33,6 @@ class Bench {
   // Timed once, then remembered. Its sources must be built.
   double build_us(ProductEntry& entry);
 
-  // The least time that the device's measured ceilings allow; 0 if one could not be measured.
-  double floor_us(const Problem& problem) const;
-
  private:
   Device* device_;
   TimingMode mode_;

@@ -10,6 +10,8 @@ struct Effort {
   int min_samples = 5;        // taken whatever they cost
   double max_seconds = 0.03;  // sampling stops here even if the median has not settled
 
+  bool once = false;  // without `time`: a single launch, on the real fill
+
   // About a millisecond of a short kernel, unchecked: enough to rank candidates.
   static Effort brief() { return {.check = false, .costs = false, .min_samples = 3, .max_seconds = 0.001}; }
   static Effort check_only() { return {.time = false}; }

@@ -74,6 +74,7 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
     }
     attempt.configs = {config};
   }
+  if (effort.once) attempt.configs.resize(1);
 
   if (stored_bytes(store_) > device.memory_bytes / 4) store_ = {};
   for (;; attempt.short_of_memory = true) {
@@ -107,7 +108,6 @@ void Harness::run(const Attempt& attempt, Result& result) {
     const auto trial =
         has_choice ? fastest(attempt, result) : start(attempt, attempt.configs.front(), result);
     trial->complete(attempt.effort, result);
-    if (attempt.effort.costs) result.floor_us = bench_.floor_us(attempt.posed.problem);
   }
   if (!attempt.effort.check) result.reason = "not checked";
   result.status = Status::passed;
@@ -116,6 +116,7 @@ void Harness::run(const Attempt& attempt, Result& result) {
 std::unique_ptr<Trial> Harness::start(const Attempt& attempt, const std::string& config, Result& result) {
   result.config = config;
   bench_.enter(config);
+  const ProfilerRange range("plan");
   return std::make_unique<Trial>(bench_, *data_, evidence_, store_, attempt.posed.problem, attempt.variant,
                                  config);
 }

@@ -24,8 +24,8 @@ class Harness {
   Harness(Device& device, uint64_t seed, TimingMode timing, StageListener listener = {});
   ~Harness();
 
-  // `config` is a name or "best". Fills in all of the result but its ids and names of clouds and networks.
-  // An exception means that the device may be unusable.
+  // `config` is a name or "best". Fills in all of the result but its floor, ids and names of clouds and
+  // networks. An exception means that the device may be unusable.
   Result measure(const reference::Posed& posed, const Variant& variant, const std::string& config,
                  const Effort& effort);
   // Set by a measure() that gave `wrong`.

@@ -85,6 +85,9 @@ void Journal::read_earlier(const std::string& lines, const RunIdentity& identity
     });
     start = end;
   }
+  // Whatever stopped the run may have reached the workers first, which is no variant's fault.
+  while (!earlier_results_.empty() && earlier_results_.back().status == Status::crashed)
+    earlier_results_.pop_back();
 }
 
 void Journal::add(const Result& result) { append(entry_line("result", result)); }

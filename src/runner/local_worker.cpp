@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "runner/device_name.hpp"
+#include "runner/floor.hpp"
 #include "runner/harness.hpp"
 #include "runner/selection.hpp"
 #include "runner/shrink.hpp"
@@ -49,6 +50,7 @@ class LocalWorker : public Worker {
                  opened_.why_no_gpu,
                  std::move(selected.jobs),
                  std::move(selected.uncovered)};
+    if (setup.ceilings) keep_ceilings(*setup.ceilings, greeting_.environment);
   }
 
   const Greeting& greeting() const override { return greeting_; }
@@ -74,12 +76,13 @@ class LocalWorker : public Worker {
       announce(named(blank, job, one));
       result = harness_.measure(posed, variant_of(job.variant), job.configs, effort);
       result.input_digest = digest;
+      if (result.time_us && effort.costs)
+        result.floor_us = floor_us(posed.problem, device(), greeting_.environment);
     } catch (const std::bad_alloc&) {
       forget();
       result.status = Status::out_of_memory;
       result.reason = "out of host memory while finding the case's edges";
     }
-    if (result.floor_us > 0) note_ceilings(one.layer);
     return named(result, job, one);
   }
 
@@ -135,14 +138,6 @@ class LocalWorker : public Worker {
 
   void announce(const Result& result) const {
     if (listeners_.opened) listeners_.opened(result);
-  }
-
-  // The harness has just had them measured.
-  void note_ceilings(const Layer& layer) {
-    Environment& environment = greeting_.environment;
-    environment.copy_bytes_per_s = device().copy_bytes_per_s();
-    if (layer.is_conv())
-      environment.matrix_flop_per_s[name_of(layer.dtype)] = device().matrix_flop_per_s(layer.dtype);
   }
 
   VariantList variants_;

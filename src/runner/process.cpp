@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <thread>
 
@@ -89,6 +90,8 @@ Channel attach_to_supervisor() {
     throw InputError("the worker command is started by run, tune and gate, never by hand");
   }
   prctl(PR_SET_NAME, "latticebench");  // rather than "exe"
+  // When the host runs out of memory, this is the process that the run can do without.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
   // Outside the terminal's foreground group, a print could otherwise stop the process.
   std::signal(SIGTTOU, SIG_IGN);
   // Descriptor 3 itself stays open to the very end, so the supervisor hears `closed` only once the exit

@@ -23,6 +23,7 @@ void to_json(Json& json, const Effort& effort) {
   json["costs"] = effort.costs;
   json["min_samples"] = effort.min_samples;
   json["max_seconds"] = effort.max_seconds;
+  json["once"] = effort.once;
 }
 
 void from_json(const Json& json, Effort& effort) {
@@ -31,6 +32,7 @@ void from_json(const Json& json, Effort& effort) {
   read_required(json, "costs", effort.costs);
   read_required(json, "min_samples", effort.min_samples);
   read_required(json, "max_seconds", effort.max_seconds);
+  read_optional(json, "once", effort.once);
 }
 
 void to_json(Json& json, const Setup& setup) {
@@ -47,6 +49,7 @@ void to_json(Json& json, const Setup& setup) {
   if (setup.timing) json["timing"] = name_of(*setup.timing);
   json["ignore_unknown_variants"] = setup.ignore_unknown_variants;
   json["host_threads"] = setup.host_threads;
+  if (setup.ceilings) json["ceilings"] = *setup.ceilings;
 }
 
 void from_json(const Json& json, Setup& setup) {
@@ -63,6 +66,7 @@ void from_json(const Json& json, Setup& setup) {
   read_optional(json, "timing", setup.timing);
   read_optional(json, "ignore_unknown_variants", setup.ignore_unknown_variants);
   read_optional(json, "host_threads", setup.host_threads);
+  read_optional(json, "ceilings", setup.ceilings);
 }
 
 void to_json(Json& json, const Greeting& greeting) {

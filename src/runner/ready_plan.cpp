@@ -28,6 +28,7 @@ void ReadyPlan::bind(const DeviceOperands& inputs, const DeviceOperands& outputs
   inputs.bind(buffers_);
   outputs.bind(buffers_);
   packed_.poison();
+  const ProfilerRange range("pack");
   pack();
 }
 

@@ -119,6 +119,7 @@ class RemoteWorker : public Worker {
   }
 
   Exchange ask(const Json& request, double timeout_seconds) {
+    setup_.ceilings = greeting_.environment;
     if (!process_ && start().sweep_digest != greeting_.sweep_digest) {
       throw InputError(text("{}: the sweep or its variants changed during the run", setup_.sweep));
     }

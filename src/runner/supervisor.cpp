@@ -33,8 +33,6 @@ Supervisor::Supervisor(RunOptions options, RunObserver& observer)
     : options_(std::move(options)), observer_(&observer), sweep_(load_setup_sweep(options_.setup)) {
   start_workers();
   const Greeting& greeting = worker().greeting();
-  if (!greeting.why_no_gpu.empty())
-    observer.note(text("No GPU ({}); running on the CPU.", greeting.why_no_gpu));
   observer.greeted(greeting);
   batches_ = make_batches(sweep_, greeting.jobs, greeting.uncovered, options_.shard.value_or(Shard{}));
   file_ = {greeting.environment, greeting.sweep_digest, options_.shard};
@@ -47,6 +45,9 @@ Supervisor::Supervisor(RunOptions options, RunObserver& observer)
     loader.forget();
   }
   if (!options_.journal.empty()) open_journal(clouds.hex());
+  if (!greeting.why_no_gpu.empty()) {
+    observer.note(text("No GPU ({}); running on the CPU.", greeting.why_no_gpu));
+  }
 }
 
 void Supervisor::start_workers() {

@@ -26,6 +26,10 @@ double Trial::brief_us() {
 
 void Trial::complete(const Effort& effort, Result& result) {
   describe(result);
+  if (effort.once) {
+    checked_launch(load(Fill::real), result);
+    return;
+  }
   if (effort.check) {
     // An earlier variant may have scribbled on the shared products, and this one would get the blame.
     bench_->enter(config());
@@ -85,7 +89,7 @@ SharedOperands Trial::checked_launch(FillData& fill, Result& result) {
   bench_->enter(config());
   poison();
   {
-    const ProfilerRange range(name_of(fill.fill()));
+    const ProfilerRange range("launch");
     plan_.enqueue();
     bench_->device().synchronise();
   }

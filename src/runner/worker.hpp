@@ -26,6 +26,7 @@ struct Setup {
   std::optional<TimingMode> timing;
   bool ignore_unknown_variants = false;  // of those that the sweep names
   int host_threads = 0;                  // 0 for all
+  std::optional<Environment> ceilings;   // as an earlier worker on this device measured them
 };
 
 // What a worker found when it started.
