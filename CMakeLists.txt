@@ -23,6 +23,7 @@ foreach(folder core cloud device reference variants sweep stats report runner ga
   add_subdirectory(src/${folder})
 endforeach()
 
+add_subdirectory(examples)
 include(cmake/Install.cmake)
 
 if(LATTICEBENCH_TESTS)
