@@ -4,6 +4,8 @@
 
 namespace lb::reference {
 
+constexpr double kFewTerms = 64;
+
 // A is the element's magnitude: the sum of its terms' absolute values, and so at least any partial sum.
 // Rounding x to an element with unit roundoff u errs by at most u * max(|x|, its smallest normal number).
 Bound row_bound(const Summation& summation, int64_t row, Element output, const Numerics& numerics) {
@@ -17,9 +19,12 @@ Bound row_bound(const Summation& summation, int64_t row, Element output, const N
   };
 
   // n additions each err by at most u * A, with signs that follow the zero-mean partial sums, so they add up
-  // as a random walk: 2 * sqrt(n) steps. Tensor cores truncate, which makes u a whole last place.
+  // as a random walk: 2 * sqrt(n) steps. Tensor cores truncate, which doubles a step. In fp32 that counts
+  // only among few terms: the partial sums of many stay far below A.
   const int bits = summation.integer_terms ? precision_of(Element::f32) : numerics.accumulator_bits;
-  bound.of_magnitude += 2 * std::sqrt(terms) * 2 / static_cast<double>(int64_t{1} << bits);
+  const double truncated = bits < precision_of(Element::f32) ? terms : std::min(terms, kFewTerms);
+  bound.of_magnitude +=
+      2 * (std::sqrt(terms) + std::sqrt(truncated)) / static_cast<double>(int64_t{1} << bits);
   // A GPU's fp32 atomics flush subnormal terms to zero.
   bound.absolute += terms * smallest_normal(Element::f32);
   // An error in a factor scales every term that it multiplies. Fast division and rsqrt err by a last place.

@@ -60,6 +60,19 @@ struct Subject {
   std::shared_ptr<const reference::Answer> answer;
 };
 
+// Each addend is cut toward zero at the largest one's last place in fp32, and so is their sum at its own.
+double truncated_sum(std::span<const double> addends) {
+  const auto cut = [](double value, double scale) {
+    const double place = scale == 0 ? 1 : std::ldexp(1.0, std::ilogb(scale) - 23);
+    return std::trunc(value / place) * place;
+  };
+  double largest = 0;
+  for (const double addend : addends) largest = std::max(largest, std::fabs(addend));
+  double sum = 0;
+  for (const double addend : addends) sum += cut(addend, largest);
+  return cut(sum, sum);
+}
+
 }  // namespace
 
 TEST_CASE("the exact fill shows any one lost edge, and the mismatch names its voxel") {
@@ -126,7 +139,7 @@ TEST_CASE("no operator lets a NaN or an infinity pass") {
 TEST_CASE("the real fill passes only the roundings that are declared") {
   const Dtype dtype = GENERATE(Dtype::fp16, Dtype::bf16);
   const Element half = output_element(dtype);
-  const RandomCase one = plain_convolution(GENERATE(3, 128), 8, dtype, Pass::forward);
+  const RandomCase one = plain_convolution(GENERATE(3, 256), 8, dtype, Pass::forward);
   Subject subject(one, Fill::real);
   const std::vector<double> by_partials = subject.summed_in(half, Element::f32);
   const std::vector<double> by_totals = subject.summed_in(half, half);
@@ -142,6 +155,27 @@ TEST_CASE("the real fill passes only the roundings that are declared") {
   const Subject exact(one, Fill::exact, subject.numerics);
   CHECK(exact.mismatch_on(exact.summed_in(half, half)) == "");
   CHECK(!reference::weakness(*exact.answer));
+}
+
+TEST_CASE("the real fill's bound holds for an accumulator that truncates, as tensor cores do") {
+  const int channels = GENERATE(1, 8, 256);
+  const Subject subject(plain_convolution(channels, 16, Dtype::tf32, Pass::forward), Fill::real);
+  const Arrays arrays = arrays_of(subject.inputs);
+  std::vector<double> totals(subject.map.output.size() * 16);
+  for (const DenseEdge& edge : subject.map.edges) {
+    const double* features = &arrays.at(Role::features)[edge.input * channels];
+    const double* weights = &arrays.at(Role::weights)[edge.tap * channels * 16];
+    for (int n = 0; n < 16; ++n) {
+      double& total = totals[edge.output * 16 + n];
+      for (int first = 0; first < channels; first += 8) {
+        std::array<double, 9> addends{total};
+        for (int c = first; c < std::min(channels, first + 8); ++c)
+          addends[1 + c - first] = features[c] * weights[c * 16 + n];
+        total = truncated_sum(addends);
+      }
+    }
+  }
+  CHECK(subject.mismatch_on(totals) == "");
 }
 
 TEST_CASE("fp32 inputs that were cut to tf32 fail the real fill") {
