@@ -70,6 +70,7 @@ bool print_judgement(const runner::Judgement& judgement) {
 }
 
 ExitStatus apply_folder(const ApplyOptions& options) {
+  if (options.variant == kReference && !options.config.empty()) throw InputError("--config needs --variant");
   if (options.out.empty()) throw InputError("--out needs the name of a folder");
   if (std::filesystem::exists(std::filesystem::path(options.out) / "layer.json")) {
     throw InputError(text(

@@ -181,6 +181,7 @@ TEST_CASE("a bad case is refused with its cause, and nothing is written") {
     folder.array("weights", {2, 1, 1}, {7, 8});
   });
   refuses("cpu_gather_gemm", [](Folder&) {}, {"--variant", "cpu_gather_gem"});
+  refuses("--config needs --variant", [](Folder&) {}, {"--config", "fast"});
   refuses("no configuration fast", [](Folder&) {}, {"--variant", "cpu_gather_gemm", "--config", "fast"});
 }
 
