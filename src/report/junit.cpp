@@ -1,14 +1,16 @@
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/formats.hpp"
+#include "report/sheets.hpp"
 #include "stats/matching.hpp"
 
 namespace lb::report {
 namespace {
 
 // The element inside a test case that gives its outcome; none for a pass.
-std::string outcome_element(Status status) {
-  if (status == Status::passed) return "";
+std::string outcome_element(const Result& result) {
+  const Status status = result.status;
+  if (status == Status::passed && !is_unchecked(result)) return "";
   if (status == Status::wrong) return "failure";
   return stats::is_fault(status) ? "error" : "skipped";
 }
@@ -56,11 +58,15 @@ std::string junit_report(const Runs& runs) {
     Suite suite;
     for (const Contest& contest : contests_of(run.file)) {
       for (const Result* result : contest.entrants) {
-        suite.add(contest.case_id, entrant_name(*result), median_us(*result), outcome_element(result->status),
+        suite.add(contest.case_id, entrant_name(*result), median_us(*result), outcome_element(*result),
                   stats::status_text(*result));
       }
       if (contest.is_uncovered())
         suite.add(contest.case_id, "any variant", 0, "error", "no variant ran this case");
+    }
+    for (const NetworkTotal& network : run.file.networks) {
+      suite.add(network_title(network), "replay", network.replayed_us, network.replayed_us > 0 ? "" : "error",
+                "the replay failed");
     }
     xml += suite.xml(run);
   }

@@ -59,6 +59,10 @@ double median_us(const Result& result) {
   return result.status == Status::passed && result.time_us ? result.time_us->median : 0;
 }
 
+bool is_unchecked(const Result& result) {
+  return result.status == Status::passed && !result.error && !result.reason.empty();
+}
+
 std::string entrant_name(const Result& result) {
   const std::string prefix = result.case_id + "/";
   return result.id.starts_with(prefix) ? result.id.substr(prefix.size()) : result.variant;

@@ -26,6 +26,8 @@ ResultsById results_by_id(const ResultFile& file);
 
 // 0 unless the result passed and was timed.
 double median_us(const Result& result);
+// Passed in a run that left the checks out.
+bool is_unchecked(const Result& result);
 // What tells the result from its rivals: the variant, and the configuration where the id has it.
 std::string entrant_name(const Result& result);
 

@@ -35,7 +35,8 @@ Sheet sheet_of_runs(const Runs& runs, std::vector<Sheet::Column> columns, AddRow
 
 std::vector<std::string> result_row(const Result& result) {
   const double time = median_us(result);
-  return {result.id,
+  const bool throttled = time > 0 && result.time_us->throttled_samples > 0;
+  return {result.case_id + "/" + result.variant,
           result.config,
           name_of(result.status),
           figure(time),
@@ -46,7 +47,7 @@ std::vector<std::string> result_row(const Result& result) {
           figure(result.pack_us),
           result.error ? text("{:.1e}", result.error->max_abs) : "",
           result.error ? text("{:.2f}", result.error->bound_ratio) : "",
-          time > 0 && result.time_us->throttled_samples > 0 ? "throttled" : result.reason};
+          result.reason + (throttled ? " (throttled)" : "")};
 }
 
 }  // namespace
@@ -59,6 +60,9 @@ Sheet failure_sheet(const Runs& runs) {
         if (result->status == Status::passed || result->status == Status::unsupported) continue;
         add({result->id, name_of(result->status), result->reason});
       }
+    }
+    for (const NetworkTotal& network : file.networks) {
+      if (network.replayed_us == 0) add({network_title(network), "the replay failed", ""});
     }
   });
 }
@@ -132,6 +136,9 @@ std::string tally_sentence(const ResultFile& file) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [status, count] : counts) parts.push_back(text("{} {}", count, name_of(status)));
+  if (const auto unchecked = std::ranges::count_if(file.results, is_unchecked); unchecked > 0) {
+    parts.front() += text(" ({} of them not checked)", unchecked);
+  }
   const auto uncovered = std::ranges::count_if(contests, &Contest::is_uncovered);
   return text("{} case{}{}: {}", contests.size(), contests.size() == 1 ? "" : "s",
               uncovered > 0 ? text(" ({} that no variant ran)", uncovered) : "",

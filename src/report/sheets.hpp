@@ -17,7 +17,7 @@ struct Sheet {
   std::vector<std::vector<std::string>> rows;
 };
 
-// Results that failed or ran out of memory, and cases that no variant ran.
+// Results that failed or ran out of memory, cases that no variant ran, and failed replays.
 Sheet failure_sheet(const Runs& runs);
 Sheet winner_sheet(const std::vector<Contest>& contests);
 Sheet network_sheet(const ResultFile& file);

@@ -205,6 +205,17 @@ TEST_CASE("JUnit fails where a run does") {
   CHECK(contains(xml, R"(classname="b" name="any variant" time="0.000000000"><error )"));
 }
 
+TEST_CASE("an unchecked result and a failed replay do not look like passes") {
+  Result unchecked = timed("a", "w", 5);
+  unchecked.error.reset();
+  unchecked.reason = "not checked";
+  Runs runs = runs_of({{timed("a", "v", 10), unchecked}});
+  runs[0].file.networks = {{"unet", "street", "inference"}};
+  CHECK(contains(markdown_report(runs), "2 passed (1 of them not checked)"));
+  CHECK(contains(markdown_report(runs), "| unet on street, fp32 inference | the replay failed |"));
+  CHECK(contains(junit_report(runs), R"(tests="3" failures="0" errors="1" skipped="1")"));
+}
+
 TEST_CASE("Bencher gets nanoseconds and quartiles, of passed results only") {
   CHECK(bencher_report(runs_of({{timed("a", "v", 12.5), ended("a", "w", Status::wrong)}})) == R"({
   "a/v": {"latency": {"value": 12500.0, "lower_value": 12000.0, "upper_value": 13000.0}}

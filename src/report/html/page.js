@@ -2,7 +2,7 @@
 // Set before the body is parsed, so that the browser never lays out thousands of rows.
 document.documentElement.classList.add("scripted");
 
-const PAGE_ROWS = 25;
+const PAGE_ROWS = 20;
 const collator = new Intl.Collator("en", { numeric: true });
 
 function element(tag, properties) {
