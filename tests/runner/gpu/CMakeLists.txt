@@ -1,0 +1,1 @@
+latticebench_runner_tests(runner_gpu)
