@@ -129,7 +129,9 @@ class CpuDevice final : public Device {
 
   double copy_bytes_per_s() override {
     if (!copy_rate_) {
-      const Buffer source(*this, uncached_bytes());
+      // A small virtual machine reports the cache of its whole host, and touching that much takes seconds.
+      constexpr size_t kMostBytesPerThread = size_t{96} << 20;
+      const Buffer source(*this, std::min(uncached_bytes(), kMostBytesPerThread * info_.processors));
       const Buffer target(*this, source.bytes());
       copy_rate_ = peak_rate(*this, 2.0 * static_cast<double>(source.bytes()),
                              [&] { threaded_copy(target.data(), source.data(), source.bytes()); });
