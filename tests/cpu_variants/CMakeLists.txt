@@ -1,0 +1,1 @@
+latticebench_tests(cpu_variants USES lb_runner)
