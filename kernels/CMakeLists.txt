@@ -9,3 +9,8 @@ target_compile_features(lb_kernels INTERFACE cxx_std_17)
 target_compile_options(lb_kernels PRIVATE ${LATTICEBENCH_COMPILE_OPTIONS})
 set_target_properties(lb_kernels PROPERTIES UNITY_BUILD OFF POSITION_INDEPENDENT_CODE ON EXPORT_NAME kernels
                       OUTPUT_NAME latticebench_kernels)
+
+if(LATTICEBENCH_TESTS)
+  add_subdirectory(example)
+  target_compile_options(example PRIVATE ${LATTICEBENCH_COMPILE_OPTIONS})
+endif()
