@@ -1,6 +1,6 @@
 #include "kernels/conv/wgrad/edges.hpp"
 
-#include "kernels/common/launch.cuh"
+#include "kernels/common/warp.cuh"
 #include "kernels/map/fill.hpp"
 #include "kernels/map/pairs.hpp"
 
@@ -22,6 +22,26 @@ __global__ void tabulate_groups(GroupLists lists) {
   }
 }
 
+// A thread per tile of the bundle blockIdx.y.
+__global__ void measure_bundles(BundleLists lists) {
+  await_previous_kernel();
+  const Schedule& schedule = lists.schedule;
+  const int bundle = blockIdx.y;
+  const int bundle_tiles = schedule.tiles / schedule.splits;
+  unsigned mask = 0;
+  if (thread_item() < bundle_tiles) {
+    const int tile = bundle * bundle_tiles + static_cast<int>(thread_item());
+    for (int step = 0; step < schedule.lengths[tile].y; ++step) {
+      const uint32_t word = schedule.steps[tile * schedule.max_steps + step];
+      if (step_groups(word) != 0) mask |= 1U << (step_tap(word) - bundle * schedule.max_steps);
+    }
+    lists.masks[tile] = static_cast<uint16_t>(mask);
+  }
+  const int groups = static_cast<int>(warp_sum(mask == 0 ? 0 : 1 + __popc(mask)));
+  for (int later = bundle + 1 + lane_id(); later <= schedule.splits; later += 32)
+    atomicAdd(&lists.starts[later], groups);
+}
+
 }  // namespace
 
 GroupLists lay_out_group_lists(const Schedule& schedule, int taps, Arena& arena) {
@@ -41,6 +61,18 @@ void build_group_lists(const GroupLists& lists, cudaStream_t stream) {
                lists);
   build_pair_lists({lists.table, lists.groups, lists.taps}, lists.items, lists.starts, entries, lists.scratch,
                    stream);
+}
+
+BundleLists lay_out_bundle_lists(const Schedule& schedule, int taps, Arena& arena) {
+  return {schedule, taps, arena.take<uint16_t>(schedule.tiles), arena.take<int32_t>(schedule.splits + 1)};
+}
+
+void build_bundle_lists(const BundleLists& lists, cudaStream_t stream) {
+  const Schedule& schedule = lists.schedule;
+  fill_words(lists.starts, schedule.splits + 1, 0, stream);
+  Grid grid = grid_for(schedule.tiles / schedule.splits);
+  grid.blocks.y = schedule.splits;
+  launch_early(measure_bundles, grid, stream, lists);
 }
 
 }  // namespace lb::kernels

@@ -4,6 +4,16 @@
 
 namespace lb::kernels {
 
+constexpr int kMostBundleTaps = 9;
+
+// A schedule of 64-row tiles, each of whose splits is a bundle: a few taps that are summed together.
+struct TapBundles {
+  const uint16_t* masks = nullptr;  // by tile: the bundle's taps that it has
+  int width = 1;
+  int taps = 0;  // of all bundles
+  int rows = 0;
+};
+
 // What a weight gradient sums over, tap by tap. An item of the lists is either one pair of rows or, over a
 // tile schedule, a group of kGroupRows of them with gaps: then x counts groups of `sources`, and y of
 // `targets`.
@@ -13,6 +23,10 @@ struct TapEdges {
   const int32_t* sources = nullptr;
   const int32_t* targets = nullptr;
 
+  // If given, a list stands for a bundle of `columns` tiles, and only its length is kept: the groups to read.
+  TapBundles bundles{};
+
+  __host__ __device__ int taps() const { return bundles.taps > 0 ? bundles.taps : lists.taps; }
   __host__ __device__ int item_pairs() const { return sources != nullptr ? kGroupRows : 1; }
 };
 
@@ -33,5 +47,23 @@ struct GroupLists {
 
 GroupLists lay_out_group_lists(const Schedule& schedule, int taps, Arena& arena);
 void build_group_lists(const GroupLists& lists, cudaStream_t stream);
+
+struct BundleLists {
+  Schedule schedule;
+  int taps = 0;
+  uint16_t* masks = nullptr;
+  int32_t* starts = nullptr;
+
+  TapEdges edges() const {
+    return {{nullptr, starts, schedule.splits, schedule.tiles * (schedule.max_steps + 1)},
+            schedule.tiles / schedule.splits,
+            schedule.sources,
+            schedule.targets,
+            {masks, schedule.max_steps, taps, schedule.rows}};
+  }
+};
+
+BundleLists lay_out_bundle_lists(const Schedule& schedule, int taps, Arena& arena);
+void build_bundle_lists(const BundleLists& lists, cudaStream_t stream);
 
 }  // namespace lb::kernels

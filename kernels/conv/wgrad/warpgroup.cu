@@ -1,19 +1,11 @@
-#include "kernels/common/barrier.cuh"
-#include "kernels/common/wgmma.cuh"
+#include "kernels/conv/wgrad/panels.cuh"
 #include "kernels/conv/wgrad/worker.cuh"
 
-// One warpgroup gathers both operands' rows into a ring of stages, and the others multiply. The sum runs over
-// rows, so wgmma reads both operands transposed.
+// One warpgroup gathers both operands' rows into a ring of stages, and the others multiply.
 namespace lb::kernels {
 namespace {
 
 constexpr int kMostStages = 8;
-
-// A panel is 64 channels of a step's rows, swizzled.
-constexpr int kPanelChannels = 64;
-constexpr int kPanelRows = 64;
-constexpr int kPanelRowBytes = 128;
-constexpr int kPanelBytes = kPanelRows * kPanelRowBytes;
 
 template <int kTileIn, int kTileOut>
 struct Shape {
@@ -33,52 +25,7 @@ struct Shape {
 
 #if LB_HOPPER
 
-struct StageRing {
-  uint32_t base;
-  int stages;
-  Barrier* filled;
-  Barrier* emptied;
-  int slot = 0;
-  uint32_t parity = 0;
-
-  __device__ void advance() {
-    if (++slot == stages) slot = 0, parity ^= 1;
-  }
-};
-
-// A lane's 16 bytes of each of an operand's panels. Channels that the operand lacks are never written: what
-// the stage holds there reaches only sums that are not stored.
-template <int kPanels>
-class PanelCopier {
- public:
-  __device__ PanelCopier(const void* array, int pitch, int channel)
-      : first_(static_cast<const uint16_t*>(array) + channel),
-        row_bytes_(2 * pitch),
-        channels_left_(pitch - channel) {}
-
-  // Writes zeros if `presence` is negative. Left to the compiler, the address and the two conditions take
-  // four times the instructions.
-  __device__ __forceinline__ void copy(uint32_t target, int row, int presence) const {
-    const uint16_t* source;
-    asm("mad.wide.s32 %0, %1, %2, %3;" : "=l"(source) : "r"(row), "r"(row_bytes_), "l"(first_));
-#pragma unroll
-    for (int panel = 0; panel < kPanels; ++panel) {
-      asm volatile(
-          "{.reg .pred wanted, absent; setp.gt.s32 wanted, %2, %3; setp.lt.s32 absent, %4, 0;"
-          "@wanted cp.async.cg.shared.global [%0], [%1], 16, absent;}" ::"r"(target + panel * kPanelBytes),
-          "l"(source + panel * kPanelChannels), "r"(channels_left_), "r"(panel * kPanelChannels),
-          "r"(presence)
-          : "memory");
-    }
-  }
-
- private:
-  const uint16_t* first_;
-  int row_bytes_;
-  int channels_left_;
-};
-
-// Each warp copies 16 rows of a step's panels. Its lanes hold the row numbers of a batch of steps, and read
+// Each warp copies 16 rows of a step's panels. Its lanes hold their numbers for a batch of steps, and read
 // them a batch ahead, since those reads queue behind the copies.
 template <class Tile>
 __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, const WgradBlock& block,
@@ -88,17 +35,17 @@ __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, co
   constexpr int kRegisterSteps = 32 / kWarpPairs;
   constexpr int kBatchSteps = kRegisterSteps * kBatchRegisters;
   const int lane = lane_id();
-  const int first_row = threadIdx.x % kWarpgroup / 32 * 16;
+
   const int channel = lane % Tile::kRowLanes * 8;
   const PanelCopier<Tile::kInPanels> features(arguments.features, arguments.pitch_in,
                                               block.first_in + channel);
   const PanelCopier<Tile::kOutPanels> gradient(arguments.gradient, arguments.pitch_out,
                                                block.first_out + channel);
-  const uint32_t first_target =
-      ring.base + (first_row + lane / 8) * kPanelRowBytes + (lane % 8 ^ lane / 8) * 16;
+  const int warp = threadIdx.x % kWarpgroup / 32;
+  const uint32_t first_target = first_copy_target(ring.base + warp * 16 * kPanelRowBytes);
   const int step_stride = block.share.turns * Tile::kStepPairs;
-  int position = block.share.turn * Tile::kStepPairs + lane / kWarpPairs * step_stride +
-                 first_row * Tile::kRowPairs + lane % kWarpPairs;
+  int position = block.share.turn * Tile::kStepPairs + lane / kWarpPairs * step_stride + warp * kWarpPairs +
+                 lane % kWarpPairs;
   int2 coming[kBatchRegisters];
   block.read_rows(arguments.wgrad.edges, position, kRegisterSteps * step_stride, coming);
 
@@ -121,9 +68,7 @@ __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, co
       ring.emptied[ring.slot].wait(ring.parity ^ 1);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        // Four rows on, the swizzle flips one bit.
-        const uint32_t target =
-            ((first_target + ring.slot * Tile::kStageBytes) ^ i % 2 * 64) + 4 * i * kPanelRowBytes;
+        const uint32_t target = copy_target(first_target + ring.slot * Tile::kStageBytes, i);
         features.copy(target, pairs[i].x, pairs[i].x);
         gradient.copy(target + Tile::kInPanels * kPanelBytes, pairs[i].y, pairs[i].x);
       }
@@ -155,21 +100,14 @@ __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, 
   float sums[kPanels][Tile::kOutPanels * kPanelChannels / 2] = {};
   for (int left = block.steps(Tile::kStepPairs); left > 0; --left) {
     const uint32_t stage = ring.base + ring.slot * Tile::kStageBytes;
-    const uint64_t features =
-        matrix_descriptor<kPanelRowBytes>(stage + first_panel * kPanelBytes, kPanelBytes);
-    const uint64_t gradient =
-        matrix_descriptor<kPanelRowBytes>(stage + Tile::kInPanels * kPanelBytes, kPanelBytes);
     ring.filled[ring.slot].wait(ring.parity);
     fence_async_proxy();
     for (auto& panel_sums : sums) pin(panel_sums);
     begin_wgmmas();
 #pragma unroll
-    for (int offset = 0; offset < kPanelBytes; offset += 16 * kPanelRowBytes) {
-#pragma unroll
-      for (int panel = 0; panel < kPanels; ++panel) {
-        wgmma<T, true>(sums[panel], advanced(features, panel * kPanelBytes + offset),
-                       advanced(gradient, offset));
-      }
+    for (int panel = 0; panel < kPanels; ++panel) {
+      multiply_panels<T>(sums[panel], stage + (first_panel + panel) * kPanelBytes,
+                         stage + Tile::kInPanels * kPanelBytes);
     }
     finish_wgmmas();
     for (auto& panel_sums : sums) pin(panel_sums);
@@ -199,15 +137,10 @@ template <class T, class Tile>
 __global__ void __launch_bounds__(Tile::kThreads, Tile::kLeastBlocks)
     warpgroup_wgrad([[maybe_unused]] const __grid_constant__ WgradArguments arguments) {
 #if LB_HOPPER
-  __shared__ Barrier filled[kMostStages], emptied[kMostStages];
-  if (threadIdx.x < kMostStages) {
-    filled[threadIdx.x].init(kWarpgroup);
-    emptied[threadIdx.x].init(4 * Tile::kMultipliers);
-  }
-  __syncthreads();
+  const StageRing ring = start_ring<kMostStages>(arguments.wgrad.tile.stages, 4, 4 * Tile::kMultipliers);
   const WgradBlock block(arguments, Tile::kIn, Tile::kOut);
   if (block.share.pairs == 0) return;
-  const StageRing ring{aligned_shared_base(), arguments.wgrad.tile.stages, filled, emptied};
+
   const int warp = warp_id();
   if (warp < 4 * Tile::kMultipliers) {
     multiply_steps<T, Tile>(arguments, block, ring, warp);

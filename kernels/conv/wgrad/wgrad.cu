@@ -17,19 +17,21 @@ __global__ void __launch_bounds__(kRowBlockThreads)
   const int tap = blockIdx.y;
   const int item = 4 * static_cast<int>(thread_item());
   const bool exists = item < arguments.partial_size();
+  const int width = wgrad.edges.bundles.width;
+  const int64_t worker_size = width * arguments.partial_size();
   Floats<4> sums{};
   for (int band = 0; band < arguments.division.bands; ++band) {
-    const TapShare share = arguments.division.taps[int64_t{band} * wgrad.edges.lists.taps + tap];
+    const TapShare share = arguments.division.taps[int64_t{band} * wgrad.edges.lists.taps + tap / width];
     if (arguments.writes_result(share.workers)) return;
-    const float* const partials = arguments.partials + share.first_worker * arguments.partial_size() + item;
+    const float* const partials =
+        arguments.partials + share.first_worker * worker_size + tap % width * arguments.partial_size() + item;
     constexpr int kLoadsInFlight = 8;
     for (int first = threadIdx.y; exists && first < share.workers; first += kLoadsInFlight * blockDim.y) {
       float4 terms[kLoadsInFlight] = {};
 #pragma unroll
       for (int i = 0; i < kLoadsInFlight; ++i) {
         const int part = first + i * blockDim.y;
-        if (part < share.workers)
-          terms[i] = *reinterpret_cast<const float4*>(partials + part * arguments.partial_size());
+        if (part < share.workers) terms[i] = *reinterpret_cast<const float4*>(partials + part * worker_size);
       }
 #pragma unroll
       for (const float4& term : terms)
@@ -50,9 +52,9 @@ __global__ void __launch_bounds__(kRowBlockThreads)
 }
 
 WgradKernel kernel_of(const Wgrad& wgrad) {
-  const WgradKernel kernel = wgrad.tile.engine == WgradEngine::wgmma
-                                 ? wgmma_wgrad_kernel(wgrad.scalar, wgrad.tile)
-                                 : portable_wgrad_kernel(wgrad.scalar, wgrad.tile);
+  constexpr decltype(&portable_wgrad_kernel) kByEngine[] = {portable_wgrad_kernel, wgmma_wgrad_kernel,
+                                                            bundled_wgrad_kernel};
+  const WgradKernel kernel = kByEngine[static_cast<int>(wgrad.tile.engine)](wgrad.scalar, wgrad.tile);
   if (kernel.function == nullptr)
     throw std::invalid_argument("the weight gradient has no kernel for this tile");
   return kernel;
@@ -79,7 +81,7 @@ int wgrad_band_workers(const Wgrad& wgrad, int waves) {
 }
 
 size_t wgrad_workspace(const Wgrad& wgrad, const Division& division) {
-  return sizeof(float) * division.worker_count() * wgrad.channels_in *
+  return sizeof(float) * division.worker_count() * wgrad.edges.bundles.width * wgrad.channels_in *
          aligned_pitch(wgrad.scalar, wgrad.channels_out);
 }
 
@@ -98,11 +100,10 @@ void weight_gradient(const Wgrad& wgrad, const Division& division, const void* f
                       kernel.shared_bytes};
   launch_early(kernel.function, products, stream, arguments);
 
-  const int taps = wgrad.edges.lists.taps;
-  const int parts_per_tap = division.band_workers / taps;
+  const int parts_per_tap = division.band_workers / wgrad.edges.lists.taps;
   const int sharers = parts_per_tap >= 16 ? 16 : parts_per_tap >= 6 ? 4 : 1;
   Grid sums = grid_for(int64_t{wgrad.channels_in} * arguments.pitch_out / 4, kRowBlockThreads / sharers);
-  sums.blocks.y = taps;
+  sums.blocks.y = wgrad.edges.taps();
   sums.threads.y = sharers;
   launch_early(add_partials, sums, stream, arguments);
 }

@@ -10,13 +10,14 @@ enum class WgradEngine {
   portable,  // mma.sync, or plain multiplies for f32; square tiles of 32, 64, 96 or 128. bf16 and tf32 need
              // sm_80
   wgmma,     // f16 and bf16 on sm_90a; 32x32, 64x64, 128x128, 128x256 and 256x128
+  bundled,   // as wgmma, but 64x64 for all the taps of a bundle; needs bundled edges and a single band
 };
 
 struct WgradTile {
   WgradEngine engine = WgradEngine::portable;
   int in = 64;
   int out = 64;
-  int stages = 0;  // wgmma's steps in flight; fewer let more blocks share a multiprocessor
+  int stages = 0;  // steps in flight, or panels if bundled; fewer let more blocks share a multiprocessor
 };
 
 struct Wgrad {

@@ -3,7 +3,7 @@
 #include "kernels/common/warp.cuh"
 #include "kernels/conv/wgrad/wgrad.hpp"
 
-// What a block of either engine reads and writes.
+// What a block of any engine reads and writes.
 namespace lb::kernels {
 
 struct WgradArguments {
@@ -12,7 +12,7 @@ struct WgradArguments {
   const void* features;
   const void* gradient;
   float* grad_weights;
-  float* partials;  // [workers, channels_in, pitch_out]
+  float* partials;  // [workers, taps of a bundle, channels_in, pitch_out]
   int pitch_in;
   int pitch_out;
 
@@ -31,6 +31,7 @@ struct WgradKernel {
 };
 
 WgradKernel portable_wgrad_kernel(Scalar scalar, const WgradTile& tile);
+WgradKernel bundled_wgrad_kernel(Scalar scalar, const WgradTile& tile);
 WgradKernel wgmma_wgrad_kernel(Scalar scalar, const WgradTile& tile);
 
 // Blocks that read the same rows are neighbours.
@@ -77,10 +78,11 @@ struct WgradBlock {
     }
   }
 
-  __device__ float* sums(const WgradArguments& arguments) const {
-    return arguments.writes_result(share.turns)
-               ? arguments.grad_weights + share.tap * arguments.partial_size()
-               : arguments.partials + worker * arguments.partial_size();
+  // Where the sums of the worker's tap go, or those of a later member of its bundle.
+  __device__ float* sums(const WgradArguments& arguments, int member = 0) const {
+    const bool is_result = arguments.writes_result(share.turns);
+    const int matrix = (is_result ? share.tap : worker) * arguments.wgrad.edges.bundles.width + member;
+    return (is_result ? arguments.grad_weights : arguments.partials) + matrix * arguments.partial_size();
   }
 };
 

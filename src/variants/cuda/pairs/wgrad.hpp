@@ -9,13 +9,14 @@
 // The ways to run the implicit weight gradient.
 namespace lb::cuda {
 
-enum class WgradEdges { pairs, sorted, unsorted };
+enum class WgradEdges { pairs, sorted, unsorted, bundled };
 
 struct WgradChoice {
   WgradEdges edges = WgradEdges::pairs;
   kernels::WgradTile tile;
   int waves = 1;
-  int band_megabytes = 0;  // of features and gradient together
+  int band_megabytes =
+      0;  // of features and gradient together; if bundled, of the rows that are sorted together
 
   std::string variant() const;
   std::string config() const;

@@ -30,14 +30,17 @@ std::vector<WgradTile> ranked(std::vector<WgradTile> tiles, const Layer& layer) 
   return tiles;
 }
 
+bool has_wgmma(const Layer& layer, const DeviceInfo& device) {
+  return device.code_architecture == 90 && size_of(scalar_of(layer.dtype)) == 2;
+}
+
 // The best first.
 std::vector<WgradTile> sensible_tiles(const Layer& layer, const DeviceInfo& device) {
   constexpr WgradEngine kPortable = WgradEngine::portable;
   constexpr WgradEngine kWgmma = WgradEngine::wgmma;
   const auto portable =
       ranked({{kPortable, 32, 32}, {kPortable, 64, 64}, {kPortable, 96, 96}, {kPortable, 128, 128}}, layer);
-  if (device.code_architecture != 90 || size_of(scalar_of(layer.dtype)) != 2)
-    return {portable[0], portable[1]};
+  if (!has_wgmma(layer, device)) return {portable[0], portable[1]};
   const auto wgmma = ranked({{kWgmma, 32, 32, 6},
                              {kWgmma, 64, 64, 6},
                              {kWgmma, 128, 128, 4},
@@ -62,19 +65,18 @@ int least_waves(const WgradTile& tile, const Layer& layer, const DeviceInfo& dev
 }  // namespace
 
 std::string WgradChoice::variant() const {
-  return edges == WgradEdges::pairs    ? "implicit_wgrad_pairs"
-         : edges == WgradEdges::sorted ? "implicit_wgrad_sorted"
-                                       : "implicit_wgrad_unsorted";
+  constexpr const char* kNames[] = {"pairs", "sorted", "unsorted", "bundled"};
+  return text("implicit_wgrad_{}", kNames[static_cast<int>(edges)]);
 }
 
 std::string WgradChoice::config() const {
-  const std::string kernel = tile.engine == WgradEngine::wgmma
-                                 ? text("wgmma-{}x{}-stages{}", tile.in, tile.out, tile.stages)
-                                 : text("mma-{}x{}", tile.in, tile.out);
-  return text("{}-waves{}-band{}", kernel, waves, band_megabytes);
+  const bool is_portable = tile.engine == WgradEngine::portable;
+  return text("{}-{}x{}{}-waves{}-band{}", is_portable ? "mma" : "wgmma", tile.in, tile.out,
+              is_portable ? "" : text("-stages{}", tile.stages), waves, band_megabytes);
 }
 
 int WgradChoice::bands(const Problem& problem) const {
+  if (edges == WgradEdges::bundled) return 1;
   const Layer& layer = problem.layer;
   const int64_t values = problem.rows_in() * layer.channels_in + problem.rows_out() * layer.channels_out;
   // Every band has partial sums for all the weights, a few times over.
@@ -85,6 +87,12 @@ int WgradChoice::bands(const Problem& problem) const {
 
 std::vector<WgradChoice> wgrad_choices(WgradEdges edges, const Problem& problem, const DeviceInfo& device) {
   std::vector<WgradChoice> choices;
+  if (edges == WgradEdges::bundled) {
+    for (const auto& [panels, megabytes] : {std::pair(24, 4), {16, 4}, {28, 4}, {24, 2}, {24, 8}, {24, 16}}) {
+      choices.push_back({edges, {WgradEngine::bundled, 64, 64, panels}, 1, megabytes});
+    }
+    return choices;
+  }
   for (const WgradTile& tile : sensible_tiles(problem.layer, device)) {
     choices.push_back({edges, tile, least_waves(tile, problem.layer, device), kBandMegabytes});
   }
@@ -111,6 +119,14 @@ std::optional<std::string> wgrad_obstacle(WgradEdges edges, const Problem& probl
       (problem.rows_out() + 2 * kernels::kGroupRows) * problem.layer.geometry.taps();
   if (edges != WgradEdges::pairs && table_entries / kernels::kGroupRows > kernels::kMostPairs) {
     return text("lists at most {} groups of rows", kernels::kMostPairs);
+  }
+  if (edges == WgradEdges::bundled) {
+    const Layer& layer = problem.layer;
+    if (!has_wgmma(layer, device)) return "needs sm_90a, and fp16 or bf16";
+    if (std::min(layer.channels_in, layer.channels_out) > 64)
+      return "needs at most 64 input or output channels";
+    if (table_entries > kernels::kMostPairs / 2)
+      return text("takes at most {} rows times taps", kernels::kMostPairs / 2);
   }
   return pair_flow_obstacle(problem, device.code_architecture);
 }
