@@ -156,7 +156,8 @@ std::unique_ptr<Trial> Harness::fastest(const Attempt& attempt, Result& result) 
 void Harness::check_each(const Attempt& attempt, Result& result) {
   for (size_t i = attempt.configs.size(); i-- > 0;) {
     result.error.reset();
-    start(attempt, attempt.configs[i], result)->complete(Effort::check_only(), result);
+    start(attempt, attempt.configs[i], result)
+        ->complete({.time = false, .once = attempt.effort.once}, result);
   }
 }
 
