@@ -6,11 +6,12 @@ namespace lb::runner {
 struct Effort {
   bool check = true;  // against the reference; guard bands are always looked at
   bool time = true;
-  bool costs = true;          // with `time`: also pack_us, schedule_us, executed FLOP and the floor
+  bool costs = true;          // with `time`: also pack_us, schedule_us and executed FLOP
   int min_samples = 5;        // taken whatever they cost
   double max_seconds = 0.03;  // sampling stops here even if the median has not settled
 
   bool once = false;  // without `time`: a single launch, on the real fill
+  bool floor = true;  // with `costs`; the first floor has the device's ceilings measured
 
   // About a millisecond of a short kernel, unchecked: enough to rank candidates.
   static Effort brief() { return {.check = false, .costs = false, .min_samples = 3, .max_seconds = 0.001}; }

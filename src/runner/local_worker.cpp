@@ -76,7 +76,7 @@ class LocalWorker : public Worker {
       announce(named(blank, job, one));
       result = harness_.measure(posed, variant_of(job.variant), job.configs, effort);
       result.input_digest = digest;
-      if (result.time_us && effort.costs)
+      if (result.time_us && effort.costs && effort.floor)
         result.floor_us = floor_us(posed.problem, device(), greeting_.environment);
     } catch (const std::bad_alloc&) {
       forget();

@@ -21,6 +21,7 @@ void to_json(Json& json, const Effort& effort) {
   json["check"] = effort.check;
   json["time"] = effort.time;
   json["costs"] = effort.costs;
+  json["floor"] = effort.floor;
   json["min_samples"] = effort.min_samples;
   json["max_seconds"] = effort.max_seconds;
   json["once"] = effort.once;
@@ -30,6 +31,7 @@ void from_json(const Json& json, Effort& effort) {
   read_required(json, "check", effort.check);
   read_required(json, "time", effort.time);
   read_required(json, "costs", effort.costs);
+  read_optional(json, "floor", effort.floor);
   read_required(json, "min_samples", effort.min_samples);
   read_required(json, "max_seconds", effort.max_seconds);
   read_optional(json, "once", effort.once);

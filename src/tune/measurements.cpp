@@ -29,6 +29,7 @@ const Result& Measurements::take(const runner::Job& job, Stage stage) {
   runner::Effort effort = stage == Stage::screen ? runner::Effort::brief() : effort_;
   effort.check = stage == Stage::confirm;
   effort.costs = true;
+  effort.floor = false;
   Result result = worker_->measure(job, effort);
   const std::string key = result.id = key_of(job, stage);
   if (journal_ != nullptr) journal_->add(result);

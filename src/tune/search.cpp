@@ -175,11 +175,12 @@ bool Search::confirm(std::vector<Field*>& fields) {
   for (size_t i = 0; i < fields.size(); ++i) {
     Field& field = *fields[i];
     const Job job = job_of(*field.contest.results[choice[i]]);
-    const bool is_new = measurements_->find(job, Stage::confirm) == nullptr;
-    field.finding.winner = measure(field, job, Stage::confirm, has_new_winner_ ? deadline_ : kNoDeadline);
-    has_new_winner_ |= is_new && field.finding.winner != nullptr;
+    const Result* earlier = earlier_winner(field);
+    const bool is_owed = !has_new_winner_ && earlier == nullptr;
+    const Result* checked = measure(field, job, Stage::confirm, is_owed ? kNoDeadline : deadline_);
+    has_new_winner_ |= is_owed && checked != nullptr;
     all_passed &= !measurements_->is_out(job);
-    if (field.finding.winner == nullptr) field.finding.winner = earlier_winner(field);
+    field.finding.winner = checked != nullptr ? checked : earlier;
     step(field);
   }
   return all_passed;

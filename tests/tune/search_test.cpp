@@ -178,9 +178,9 @@ TEST_CASE("a resumed tuning measures only what is missing, and ends the same") {
       REQUIRE_THROWS(tune_with(sweep, first, {}, &journal));
     }
     runner::Journal journal(scratch.path() / "journal", {}, true);
-    REQUIRE(winners_of(tune_with(sweep, second, {}, &journal)) == expected);
-    // A failure that is known from the start saves some.
-    REQUIRE(kill + second.measured.size() <= whole.measured.size());
+    Measurements measurements(second, {}, &journal);
+    REQUIRE(winners_of(tune_sweep(sweep, measurements, {.clock = [] { return 0.0; }})) == expected);
+    REQUIRE(measurements.count() == kill + second.measured.size());
   }
 }
 

@@ -138,8 +138,8 @@ TEST_CASE("a network is tuned on the CPU, and auto follows the table") {
   };
   CHECK(products(tuned.winners[0]) == products(tuned.winners[1]));
   CHECK(products(tuned.winners[0]) != products(tuned.winners[3]));
-  CHECK(products(cpu.worker()->measure({tuned.winners[3].case_id, tuned.winners[3].variant}, {})) ==
-        products(tuned.winners[3]));
+  CHECK(products(cpu.worker()->measure({tuned.winners[3].case_id, tuned.winners[3].variant},
+                                       {.floor = false})) == products(tuned.winners[3]));
 
   TableEntry& entry = tuned.table.entries[0];
   const Names configs = worker->configs({entry.case_id, entry.variant});
