@@ -137,17 +137,16 @@ std::unique_ptr<Trial> Harness::fastest(const Attempt& attempt, Result& result) 
       if (!attempt.short_of_memory || (!best && config == attempt.configs.back())) throw;
     }
   }
-  if (attempt.effort.check) {
-    try {
-      data_->fill(reference::Fill::real, {}).uploaded().check_unchanged();
-    } catch (const WrongAnswer&) {
-      // Any of the configurations may have done it. Checking them one by one names the culprit.
-      best.reset();
-      release_device_memory();
-      check_each(attempt, result);
-      result.config.clear();
-      throw;
-    }
+  // Also when nothing is checked, or a later result would get the blame.
+  try {
+    data_->fill(reference::Fill::real, {}).uploaded().check_unchanged();
+  } catch (const WrongAnswer&) {
+    // Any of the configurations may have done it. Checking them one by one names the culprit.
+    best.reset();
+    release_device_memory();
+    check_each(attempt, result);
+    result.config.clear();
+    throw;
   }
   return best;
 }
