@@ -1,117 +1,119 @@
-#include <sys/wait.h>
+#include "runner/desk.hpp"
 
-#include <cstdlib>
-
-#include "core/files.hpp"
-#include "core/result_json.hpp"
-#include "core/text.hpp"
-#include "support/catch.hpp"
-#include "support/scratch.hpp"
-
-namespace lb {
+namespace lb::test {
 namespace {
 
-using test::contains;
-
+constexpr const char* kOldBuild = LATTICEBENCH_SOURCE_DIR "/tests/gate/protocol_1_build";
 // Real times vary, so verdicts on them are asked only with a limit that no noise reaches.
-constexpr const char* kAnyTimePasses = "--min-effect-us 1e9 --inconclusive pass";
+constexpr const char* kAnyTimePasses = "--max-time 0 --min-samples 1 --min-effect-us 1e9";
 
-class Session {
- public:
-  Session() {
-    folder_.write("sweep.json", R"({"version": 1, "clouds": {"ball": {"generate": "shell", "resolution": 8}},
-      "cases": [{"cloud": "ball", "op": "conv", "kernel": 3, "channels": [4, 8]}]})");
-  }
+Ended expect(Desk& desk, int status, const std::string& arguments) {
+  Ended ended = desk.type(Desk::tool(arguments));
+  INFO(arguments << '\n' << ended.out << ended.err);
+  CHECK(ended.status == status);
+  return ended;
+}
 
-  // The exit status. The output is in "out" and "err", and $OLD is the build that speaks protocol 1.
-  int run(const std::string& arguments, const std::string& variables = "") const {
-    const std::string line = text("cd '{}' && OLD='{}' && OMP_NUM_THREADS=1 {} '{}' {} >out 2>err",
-                                  folder_.path().string(), LB_OLD_BUILD, variables, LB_PROGRAM, arguments);
-    const int status = std::system(line.c_str());
-    UNSCOPED_INFO(line << '\n' << read("out") << read("err"));
-    return WEXITSTATUS(status);
-  }
-  std::string read(const std::string& name) const { return read_file(folder_.path() / name, 1 << 20); }
-  const test::Scratch& folder() const { return folder_; }
+std::string own_gate(const std::string& options) {
+  return text("gate sweep.json --base '{}' --device cpu {} {}", kBinary, kAnyTimePasses, options);
+}
 
- private:
-  test::Scratch folder_;
-};
+std::string variant_sweep(const std::string& variants) {
+  return ball_sweep(
+      text(R"({{"cloud": "ball", "op": "conv", "kernel": 3, "channels": 4, "variants": [{}]}})", variants));
+}
 
 }  // namespace
 
 TEST_CASE("the program gates itself on the CPU") {
-  const Session session;
-  CHECK(session.run(
-            text("gate sweep.json --base '{}' --device cpu --max-time 0 --min-samples 1 --processes {} {} "
-                 "-o verdict.md -o verdict.json",
-                 LB_PROGRAM, GENERATE(1, 10), kAnyTimePasses)) == 0);
-  CHECK(contains(session.read("out"), "Measured in pairs of fresh processes"));
-  CHECK(contains(session.read("verdict.md"), "| ball/conv/k3/c8/fp32/forward/"));
-  CHECK(contains(session.read("verdict.json"), R"("pairs_us":{"base":[)"));
+  Desk desk;
+  const Ended ended =
+      expect(desk, 0, own_gate(text("--processes {} -o verdict.md -o verdict.json", GENERATE(1, 10))));
+  CHECK(contains(ended.out, "Measured in pairs of fresh processes"));
+  CHECK(contains(desk.read("verdict.md"), "| passed | ball/conv/k3/c4/fp32/forward/"));
+  CHECK(contains(desk.read("verdict.json"), R"("pairs_us":{"base":[)"));
+}
+
+TEST_CASE("a change may add a variant together with its case") {
+  Desk desk;
+  desk.write("sweep.json", variant_sweep(R"("auto", "steady")"));
+  const std::string plugin = plugin_path("trial_cpu_base");
+  CHECK(
+      contains(expect(desk, 0, own_gate(text("--new-plugin '{}'", plugin))).out, "(1 unmatched, 1 passed)"));
+  CHECK(contains(expect(desk, 2, own_gate(text("--base-plugin '{}'", plugin))).err, "the new build: "));
+}
+
+TEST_CASE("a faulty variant fails the gate, and its neighbours are still timed") {
+  Desk desk;
+  desk.write("sweep.json", variant_sweep(R"("right", "one_bad_config", "lost_edge", "fatal_crash")"));
+  const Ended ended = expect(desk, 3, own_gate(text("--plugin '{}'", plugin_path("faulty_cpu"))));
+  CHECK(line_after(ended.out, "Verdict: ") == "failed (3 failed, 1 passed)");
 }
 
 TEST_CASE("builds that speak protocol 1 can be gated") {
-  const Session session;
-  const std::string gate = R"(gate sweep.json --base "$OLD" --new "$OLD" )";
-  CHECK(session.run(gate) == 0);
-  CHECK(session.run(gate + "--plugin slower") == 0);
-  CHECK(session.run(gate + "--base-plugin slower") == 0);
-  CHECK(contains(session.read("out"), "1 improved"));
-  CHECK(session.run(gate + "--new-plugin slower") == 1);
-  CHECK(contains(session.read("out"), "+10.0%"));
-  CHECK(session.run(gate + "--new-plugin slower --min-effect 15") == 0);
+  Desk desk;
+  const std::string gate = text("gate sweep.json --base '{0}' --new '{0}' ", kOldBuild);
+  expect(desk, 0, gate + "--plugin slower");
+  CHECK(contains(expect(desk, 0, gate + "--base-plugin slower").out, "1 improved"));
+  CHECK(contains(expect(desk, 1, gate + "--new-plugin slower").out, "+10.0%"));
+  expect(desk, 0, gate + "--new-plugin slower --min-effect 15");
 
-  session.folder().write(
-      "waivers.json",
-      R"({"version": 1, "waivers": [{"id": "*/old", "reason": "known", "expires": "9999-12-31"}]})");
-  CHECK(session.run(gate + "--new-plugin slower --waivers waivers.json") == 0);
-  CHECK(session.run(gate + "--new-plugin crashes --waivers waivers.json") == 3);
-  CHECK(contains(session.read("out"), "exit status 7"));
-
-  CHECK(session.run(R"(gate sweep.json --new "$OLD" --calibrate)") == 0);
-  CHECK(contains(session.read("out"), "detectable"));
+  desk.write("waivers.json",
+             R"({"version": 1, "waivers": [{"id": "*/old", "reason": "known", "expires": "9999-12-31"}]})");
+  expect(desk, 0, gate + "--new-plugin slower --waivers waivers.json");
+  CHECK(contains(expect(desk, 3, gate + "--new-plugin crashes --waivers waivers.json").out, "exit status 7"));
+  CHECK(
+      contains(expect(desk, 0, text("gate sweep.json --new '{}' --calibrate", kOldBuild)).out, "detectable"));
 }
 
 TEST_CASE("a gate that cannot be run says why") {
-  const Session session;
-  const auto refusal = [&](const std::string& arguments, const std::string& variables = "") {
-    CHECK(session.run("gate sweep.json " + arguments, variables) == 2);
-    CHECK(session.read("out").empty());
-    return session.read("err");
+  Desk desk;
+  const auto gate = [&](const std::string& options) {
+    return desk.type(Desk::tool("gate sweep.json " + options));
   };
-  CHECK(contains(refusal(""), "--base is required"));
-  CHECK(contains(refusal("--base ./absent"), "the base build: ./absent: cannot start"));
-  CHECK(contains(refusal("--base true"), "not a latticebench"));
-  CHECK(contains(refusal(R"(--base "$OLD" --device cpu)"), "another device"));
-  CHECK(contains(refusal(R"(--base "$OLD" --device cpu)", "PROTOCOL=1000"), "speaks protocol 1000"));
-  CHECK(contains(refusal(R"(--base "$OLD" --calibrate)"), "takes no --base"));
-  CHECK(contains(refusal("--calibrate --processes 3"), "an even number"));
-  CHECK(contains(refusal("--calibrate -o ./sweep.json"), "would replace an input"));
+  const std::string old_base = text("--base '{}' --device cpu", kOldBuild);
+  check_refused(gate(""), "--base is required");
+  check_refused(gate("--base ./absent"), "the base build: ./absent: cannot start");
+  check_refused(gate("--base true"), "not a latticebench");
+  check_refused(gate(old_base), "another device");
+  check_refused(gate(old_base + " --calibrate"), "takes no --base");
+  check_refused(gate("--calibrate --processes 3"), "an even number");
+  check_refused(gate("--calibrate -o ./sweep.json"), "would replace an input");
+  check_refused(desk.type("export PROTOCOL=1000 && " + Desk::tool("gate sweep.json " + old_base)),
+                "speaks protocol 1000");
+}
+
+TEST_CASE("the gate's trial fails when the planted slowdown is missed") {
+  Desk desk;
+  const Ended ended = desk.type(text(
+      "'{}/scripts/gate_trial' --build '{}' --device cpu --planted 1 --unchanged 1 -- --filter 'trial*' {}",
+      LATTICEBENCH_SOURCE_DIR, LATTICEBENCH_BUILD_DIR, kAnyTimePasses));
+  INFO(ended.out << ended.err);
+  CHECK(contains(line_after(ended.out, "1 unchanged gates"), "1 passed"));
+  CHECK(contains(ended.out, "regressed in 0 of 1"));
+  CHECK(ended.status == 1);
 }
 
 TEST_CASE("shards are run, merged and compared") {
-  const Session session;
+  Desk desk;
+  desk.write("sweep.json", conv_sweep("[4, 8]"));
   for (const int shard : {0, 1}) {
-    REQUIRE(session.run(text("run sweep.json --device cpu --max-time 0 --shard {0}/2 -o {0}.json", shard)) ==
-            0);
+    expect(desk, 0, text("run sweep.json --device cpu --max-time 0 --shard {0}/2 -o {0}.json", shard));
   }
-  CHECK(session.run("merge 1.json -o runs/whole.json") == 2);
-  CHECK(contains(session.read("err"), "missing shard 0/2"));
-  REQUIRE(session.run("merge 1.json 0.json -o runs/whole.json") == 0);
+  check_refused(desk.type(Desk::tool("merge 1.json -o runs/whole.json")), "missing shard 0/2");
+  expect(desk, 0, "merge 1.json 0.json -o runs/whole.json");
 
-  ResultFile slower = read_result_file(session.folder().path() / "runs/whole.json");
+  ResultFile slower = read_result_file(desk.path() / "runs/whole.json");
   Timing& timing = slower.results.back().time_us.value();
   timing.median = 2 * timing.median + 2;
-  session.folder().write("slower.json", result_file_text(slower));
-  CHECK(session.run("compare runs runs/whole.json --noise 1") == 0);
-  CHECK(session.run("compare runs slower.json --json") == 1);
-  CHECK(
-      contains(session.read("out"), text(R"({{"id":"{}","verdict":"regressed")", slower.results.back().id)));
-  CHECK(session.run("compare runs 0.json") == 3);
-  CHECK(session.run("compare runs runs --min-effect-us 0") == 4);
-  CHECK(session.run("compare runs slower.json -o slower.json") == 2);
-  CHECK(session.run("compare runs slower.json -o runs/verdict.json") == 2);
+  desk.write("slower.json", result_file_text(slower));
+  expect(desk, 0, "compare runs runs/whole.json --noise 1");
+  CHECK(contains(expect(desk, 1, "compare runs slower.json --json").out,
+                 text(R"({{"id":"{}","verdict":"regressed")", slower.results.back().id)));
+  expect(desk, 3, "compare runs 0.json");
+  expect(desk, 4, "compare runs runs --min-effect-us 0");
+  expect(desk, 2, "compare runs slower.json -o slower.json");
+  expect(desk, 2, "compare runs slower.json -o runs/verdict.json");
 }
 
-}  // namespace lb
+}  // namespace lb::test
