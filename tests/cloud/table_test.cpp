@@ -20,8 +20,7 @@ TEST_CASE("a table reads the same however it was saved") {
            "# from a scanner\n# z y x\n3,-2.25,1234.5\n# a pause\n0.125,5648349.895035,4\n",
            "//Y X Z R\n2\n-2.25 1234.5 3 9\n5648349.895035 4 0.125 9\n",
            ",x,y,z\n0,1234.5,-2.25,3\n1,4,5648349.895035,0.125\n",
-           "note\tNorthing\tEasting\tElevation\n\t-2.25\t1234.5\t3\n\"a\n\"\"b\"\"\"\t5648349.895035\t4\t0."
-           "125\n",
+           "id\tNorthing\tEasting\tElevation\n\t-2.25\t1234.5\t3\n\"a\n\"\"b\"\"\"\t5648349.895035\t4\t.125",
        }) {
     CAPTURE(table);
     CHECK(points_of("a.txt", table) == expected);

@@ -47,7 +47,8 @@ std::vector<Section> sections_of(const Runs& runs) {
       {"networks", "Networks", "Time by layer. Identical layers share a bar, under the name of the first.",
        table(network_sheet(file)) + network_times(file)},
       {"errors", "Errors",
-       "Each result's worst error over that element's bound. Right of the red line is wrong.",
+       "Each result's worst error over that element's bound. Right of the red line is wrong. Rounding an "
+       "output to 16 bits alone comes close to it.",
        errors_against_bounds(file)},
       {"clouds", "Clouds",
        "Each cloud from above, and its voxels by their number of 3×3×3 neighbours, self included.",
