@@ -222,7 +222,7 @@ TEST_CASE("a saved case gives the same problem back, for every operator and pass
       const runner::Application application = runner::apply_case(read, {variant.get(), cpu.get()});
       CHECK(!application.judgements.empty());
       for (const runner::Judgement& judgement : application.judgements)
-        CHECK(judgement.verdict.mismatch.value_or("") == "");
+        CHECK(judgement.verdict.mismatch.value_or("none") == "none");
     }
   }
 }

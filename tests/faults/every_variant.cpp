@@ -55,12 +55,12 @@ bool same_bits(const Tensor& left, const Tensor& right) {
 }
 
 std::string first_difference(const Tensor& actual, const Tensor& expected) {
-  if (same_bits(actual, expected)) return "";
+  if (same_bits(actual, expected)) return "none";
   for (int64_t i = 0; i < actual.size(); ++i) {
     if (actual.at(i) != expected.at(i))
       return text("element {} is {}, not {}", i, actual.at(i), expected.at(i));
   }
-  return "";
+  return "none";
 }
 
 }  // namespace
@@ -100,7 +100,7 @@ int EveryVariant::expect_as_is(const Example& example) {
   if (!example.output.empty() || example.features.empty()) {
     expected = Tensor::from_values(output.element, output.shape, example.output);
     const auto answer = reference::solve(posed, inputs, reference::Fill::real);
-    CHECK(first_difference(reference::rounded_outputs(*answer).at(Role::output), *expected) == "");
+    CHECK(first_difference(reference::rounded_outputs(*answer).at(Role::output), *expected) == "none");
   }
 
   const runner::DeviceOperands uploaded(*device_, inputs);
@@ -114,7 +114,7 @@ int EveryVariant::expect_as_is(const Example& example) {
       plan.enqueue();
       Operands host;
       outputs.download(host);
-      if (expected) CHECK(first_difference(host.at(Role::output), *expected) == "");
+      if (expected) CHECK(first_difference(host.at(Role::output), *expected) == "none");
       if (first && plan.traits().deterministic) CHECK(same_bits(host.at(Role::output), *first));
       if (!first) first = host.at(Role::output);
     }

@@ -28,7 +28,7 @@ struct Subject {
                             numerics);
   }
   std::string mismatch_on(const std::vector<double>& values) const {
-    return verdict_on(values).mismatch.value_or("");
+    return verdict_on(values).mismatch.value_or("none");
   }
   std::vector<double> computed() const { return dense_forward(layer, map, arrays_of(inputs)); }
 
@@ -79,7 +79,7 @@ TEST_CASE("the exact fill shows any one lost edge, and the mismatch names its vo
   const Dtype dtype = GENERATE(Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16, Dtype::fp8);
   const int channels = GENERATE(1, 4, 256);
   const Subject whole(plain_convolution(channels, 2, dtype, Pass::forward, 1), Fill::exact);
-  REQUIRE(whole.mismatch_on(whole.computed()).empty());
+  REQUIRE(whole.mismatch_on(whole.computed()) == "none");
   for (size_t lost = 0; lost < whole.map.edges.size(); lost += 5) {
     Subject faulty = whole;
     faulty.map.edges.erase(faulty.map.edges.begin() + static_cast<ptrdiff_t>(lost));
@@ -114,9 +114,9 @@ TEST_CASE("one lost row of thousands shows in a global mean") {
   RandomCase one = plain_convolution(4, 4, Dtype::fp32, Pass::forward, 12);
   one.layer = {.op = Op::global_avg_pool, .channels_in = 4, .channels_out = 4};
   Subject subject(one, Fill::exact);
-  REQUIRE(subject.mismatch_on(subject.computed()).empty());
+  REQUIRE(subject.mismatch_on(subject.computed()) == "none");
   subject.map.edges.pop_back();
-  CHECK(!subject.mismatch_on(subject.computed()).empty());
+  CHECK(subject.mismatch_on(subject.computed()) != "none");
 }
 
 TEST_CASE("no operator lets a NaN or an infinity pass") {
@@ -143,17 +143,17 @@ TEST_CASE("the real fill passes only the roundings that are declared") {
   Subject subject(one, Fill::real);
   const std::vector<double> by_partials = subject.summed_in(half, Element::f32);
   const std::vector<double> by_totals = subject.summed_in(half, half);
-  CHECK(subject.mismatch_on(subject.summed_in(Element::f32, Element::f32)) == "");
-  CHECK(subject.mismatch_on(by_partials) != "");
-  CHECK(subject.mismatch_on(by_totals) != "");
+  CHECK(subject.mismatch_on(subject.summed_in(Element::f32, Element::f32)) == "none");
+  CHECK(subject.mismatch_on(by_partials) != "none");
+  CHECK(subject.mismatch_on(by_totals) != "none");
   subject.numerics.tap_partials = half;
-  CHECK(subject.mismatch_on(by_partials) == "");
+  CHECK(subject.mismatch_on(by_partials) == "none");
   subject.numerics.running_total = half;
-  CHECK(subject.mismatch_on(by_totals) == "");
+  CHECK(subject.mismatch_on(by_totals) == "none");
 
   // Their exact fill is thin enough for them.
   const Subject exact(one, Fill::exact, subject.numerics);
-  CHECK(exact.mismatch_on(exact.summed_in(half, half)) == "");
+  CHECK(exact.mismatch_on(exact.summed_in(half, half)) == "none");
   CHECK(!reference::weakness(*exact.answer));
 }
 
@@ -175,15 +175,15 @@ TEST_CASE("the real fill's bound holds for an accumulator that truncates, as ten
       }
     }
   }
-  CHECK(subject.mismatch_on(totals) == "");
+  CHECK(subject.mismatch_on(totals) == "none");
 }
 
 TEST_CASE("fp32 inputs that were cut to tf32 fail the real fill") {
   Subject subject(plain_convolution(GENERATE(4, 128), 8, Dtype::fp32, Pass::forward), Fill::real);
-  CHECK(subject.mismatch_on(subject.summed_in(Element::f32, Element::f32)) == "");
+  CHECK(subject.mismatch_on(subject.summed_in(Element::f32, Element::f32)) == "none");
   Tensor& features = subject.inputs.at(Role::features);
   features = Tensor::from_values(Element::tf32, features.shape(), features.values());
-  CHECK(subject.mismatch_on(subject.computed()) != "");
+  CHECK(subject.mismatch_on(subject.computed()) != "none");
 }
 
 TEST_CASE("numerics of one fill class get the same exact fill") {

@@ -47,7 +47,7 @@ void check_forward(const RandomCase& one) {
       Tensor::from_values(output_element(one.layer.dtype), outputs_of(posed.problem)[0].shape,
                           dense_forward(one.layer, map, arrays_of(integers)));
   const auto answer = reference::solve(posed, integers, Fill::exact);
-  CHECK(reference::judge(*answer, Role::output, dense, {}).mismatch.value_or("") == "");
+  CHECK(reference::judge(*answer, Role::output, dense, {}).mismatch.value_or("none") == "none");
 }
 
 // A gradient is right if it gives the forward pass's slope along a random direction.
@@ -80,9 +80,8 @@ void check_backward(const RandomCase& one) {
   // The exact fill takes a path of its own, in fp32.
   const Operands integers = reference::make_fill(posed, Fill::exact, {}, 1);
   const Operands in_fp64 = reference::rounded_outputs(*reference::solve(posed, integers, Fill::real));
-  CHECK(
-      reference::judge(*reference::solve(posed, integers, Fill::exact), in_fp64, {}).mismatch.value_or("") ==
-      "");
+  CHECK(reference::judge(*reference::solve(posed, integers, Fill::exact), in_fp64, {})
+            .mismatch.value_or("none") == "none");
 }
 
 std::vector<DenseEdge> edges_in(const Operands& outputs, MapLayout layout) {
