@@ -17,7 +17,18 @@ from typing import Any
 
 def tune(options: argparse.Namespace, scan: Path, name: str, extra: list[str]) -> dict[str, Any]:
     table = options.out / f"{name}.json"
-    command = [options.binary, "tune", options.sweep, "--scans", scan, "--filter", "*/forward", "-o", table, *extra]
+    command = [
+        options.binary,
+        "tune",
+        options.sweep,
+        "--scans",
+        scan,
+        "--filter",
+        "*/forward",
+        "-o",
+        table,
+        *extra,
+    ]
     table.unlink(missing_ok=True)
     start = time.monotonic()
     with table.with_suffix(".txt").open("w") as log:
@@ -27,7 +38,13 @@ def tune(options: argparse.Namespace, scan: Path, name: str, extra: list[str]) -
     if not stored.get("networks"):
         sys.exit(f"tune (exit status {status}) replayed no network on {scan}")
     choices = [(entry["variant"], entry["config"]) for entry in stored["entries"]]
-    return {"rivals_us": {}, **stored["networks"][0], "seconds": seconds, "choices": choices, "status": status}
+    return {
+        "rivals_us": {},
+        **stored["networks"][0],
+        "seconds": seconds,
+        "choices": choices,
+        "status": status,
+    }
 
 
 def show(scan: Path, run: dict[str, Any]) -> None:
@@ -38,7 +55,9 @@ def show(scan: Path, run: dict[str, Any]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("scans", nargs="+", type=Path, metavar="SCAN")
     parser.add_argument("--out", type=Path, required=True, help="a folder for the tables and their printouts")
     parser.add_argument("--sweep", default="minkunet", help="with one network on a generated street")

@@ -30,6 +30,11 @@ const std::vector<std::string>& network_layer_keys() {
   return keys;
 }
 
+int64_t repeat_of(const JsonNode& typed) {
+  const std::optional<JsonNode> repeat = typed.find("repeat");
+  return repeat ? repeat->integer(1, kMostLayers) : 1;
+}
+
 // An inverse layer undoes the step that made its input, so that step's geometry is its default.
 LayerDraft starting_draft(const JsonNode& typed, const Flow& input) {
   LayerDraft draft{.has_target = typed.find("target").has_value()};
@@ -63,8 +68,7 @@ class Wiring {
     if (const auto description = typed.find("description")) description->string();
     const std::optional<JsonNode> typed_name = typed.find("name");
     const std::string name = typed_name ? typed_name->string() : text("layer{}", position + 1);
-    const std::optional<JsonNode> repeat = typed.find("repeat");
-    const int64_t count = repeat ? repeat->integer(1, kMostLayers) : 1;
+    const int64_t count = repeat_of(typed);
     if (const auto from = typed.find("from")) latest_ = joined(*from);
     for (int64_t copy = 1; copy <= count; ++copy) {
       place(typed, count == 1 ? name : text("{}.{}", name, copy), copy == 1);
@@ -133,7 +137,6 @@ class Wiring {
   }
 
   void place(const JsonNode& typed, const std::string& name, bool is_first_copy) {
-    if (layers_.size() == kMostLayers) typed.fail(text("past the limit of {} layers", kMostLayers));
     const Layer layer = layer_of(typed, is_first_copy);
     const Level output = output_level(typed, layer);
     const bool has_target = layer.support == Support::target || layer.support == Support::inverse;
@@ -162,7 +165,10 @@ NetworkEntry::NetworkEntry(std::string name, const JsonNode& object, const Known
   const auto add_once = [](auto& list, const auto& value) {
     if (std::find(list.begin(), list.end(), value) == list.end()) list.push_back(value);
   };
-  for (const JsonNode& cloud : object.at("cloud").values()) add_once(clouds_, names.cloud(cloud));
+  std::set<std::string> seen;
+  for (const JsonNode& cloud : object.at("cloud").values()) {
+    if (seen.insert(names.cloud(cloud)).second) clouds_.push_back(cloud.string());
+  }
   if (const auto dtypes = object.find("dtype")) {
     for (const JsonNode& dtype : dtypes->values()) add_once(dtypes_, dtype.named<Dtype>("dtype"));
   }
@@ -174,14 +180,16 @@ NetworkEntry::NetworkEntry(std::string name, const JsonNode& object, const Known
   if (steps_.empty()) steps_ = {kInference};
   selections_ = names.selections(object);
 
-  Wiring wiring(static_cast<int>(object.at("channels").integer(1, limits::kChannels)));
-  const std::vector<JsonNode> typed_layers = object.at("layers").items();
-  if (typed_layers.empty()) object.at("layers").fail("the list is empty");
-  for (size_t position = 0; position < typed_layers.size(); ++position)
-    wiring.add(typed_layers[position], position);
-  layers_ = wiring.take();
+  channels_ = static_cast<int>(object.at("channels").integer(1, limits::kChannels));
+  typed_layers_ = object.at("layers").items();
+  if (typed_layers_.empty()) object.at("layers").fail("the list is empty");
+  size_t layers = 0;
+  for (const JsonNode& typed : typed_layers_) {
+    layers += repeat_of(typed);
+    if (layers > kMostLayers) typed.fail(text("past the limit of {} layers", kMostLayers));
+  }
   const size_t passes = std::find(steps_.begin(), steps_.end(), kTraining) == steps_.end() ? 1 : 3;
-  budget.spend(object, {clouds_.size(), dtypes_.size(), selections_.size(), layers_.size(), passes});
+  budget.spend(object, {clouds_.size(), dtypes_.size(), selections_.size(), layers, passes});
 }
 
 Case NetworkEntry::case_of(const Placed& placed, const NetworkRun& run, Pass pass) const {
@@ -219,7 +227,11 @@ void NetworkEntry::add_launches(NetworkRun& run, CaseList& cases) const {
   }
 }
 
-void NetworkEntry::expand(CaseList& cases, std::vector<NetworkRun>& runs) const {
+void NetworkEntry::expand(CaseList& cases, std::vector<NetworkRun>& runs) {
+  Wiring wiring(channels_);
+  for (size_t position = 0; position < typed_layers_.size(); ++position)
+    wiring.add(typed_layers_[position], position);
+  layers_ = wiring.take();
   for (const std::string& cloud : clouds_) {
     for (const Dtype dtype : dtypes_) {
       for (const std::string& step : steps_)

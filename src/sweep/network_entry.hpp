@@ -12,7 +12,8 @@ class NetworkEntry {
  public:
   NetworkEntry(std::string name, const JsonNode& object, const KnownNames& names, CaseBudget& budget);
 
-  void expand(CaseList& cases, std::vector<NetworkRun>& runs) const;
+  // Wires the layers, which is slow enough to wait until the whole sweep is known to be within its limit.
+  void expand(CaseList& cases, std::vector<NetworkRun>& runs);
 
   // A layer with the rows that flow into it. Its levels name no cloud yet.
   struct Placed {
@@ -34,6 +35,8 @@ class NetworkEntry {
   std::vector<Dtype> dtypes_;
   std::vector<std::string> steps_;
   std::vector<Selection> selections_;
+  int channels_ = 0;
+  std::vector<JsonNode> typed_layers_;
   std::vector<Placed> layers_;
 };
 

@@ -59,7 +59,7 @@ void parse_cases(const JsonNode& root, const KnownNames& names, Sweep& sweep) {
   if (entries.empty() && networks.empty()) root.fail(R"(the sweep has no "cases" and no "networks")");
   CaseList cases;
   for (const CaseEntry& entry : entries) entry.expand(cases);
-  for (const NetworkEntry& network : networks) network.expand(cases, sweep.networks);
+  for (NetworkEntry& network : networks) network.expand(cases, sweep.networks);
   sweep.cases = cases.take();
 }
 

@@ -60,14 +60,18 @@ def main():
     shipped = [json.loads(path.read_text()) for path in CONFIGS.glob("*.json") if "schema" not in path.name]
     trials = [(sweep, "ok") for sweep in shipped] + list(probes())
     lines = "".join(json.dumps(sweep) + "\n" for sweep, _ in trials)
-    said = subprocess.run([VERDICTS], input=lines, capture_output=True, text=True, check=True).stdout.splitlines()
+    said = subprocess.run(
+        [VERDICTS], input=lines, capture_output=True, text=True, check=True
+    ).stdout.splitlines()
     assert len(said) == len(trials) and len(shipped) > 10
     disagreements = 0
-    for (sweep, wanted), verdict in zip(trials, said):
+    for (sweep, wanted), verdict in zip(trials, said, strict=True):
         valid = validator.is_valid(sweep)
         agree = not COMPLAINT_ABOUT_FORM.search(verdict) if valid else verdict != "ok"
         if not agree or wanted not in verdict:
-            print(f"schema: {'valid' if valid else 'invalid'}; parser: {verdict}\n  {json.dumps(sweep)[:300]}")
+            print(
+                f"schema: {'valid' if valid else 'invalid'}; parser: {verdict}\n  {json.dumps(sweep)[:300]}"
+            )
             disagreements += 1
     print(f"{len(trials)} sweeps, {said.count('ok')} accepted, {disagreements} disagreements")
     return disagreements > 0
