@@ -12,8 +12,12 @@ set(LATTICEBENCH_COMPILE_OPTIONS "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:${host_optio
                                  "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 target_compile_options(lb_options INTERFACE ${LATTICEBENCH_COMPILE_OPTIONS})
 
+# A unity build joins all of a target's files, so that whether two names clash does not depend on their order.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # The library lb_<name> from the current folder's sources. Code that only parses and prints is COLD:
-# it compiles several times faster at -O1. Subfolders named cuda are built only with CUDA.
+# it compiles several times faster at -O1, and it alone takes part in a unity build.
+# Subfolders named cuda are built only with CUDA.
 function(latticebench_module name)
   cmake_parse_arguments(MODULE "COLD" "" "USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
@@ -30,5 +34,7 @@ function(latticebench_module name)
   target_link_libraries(lb_${name} PUBLIC lb_options ${MODULE_USES})
   if(MODULE_COLD)
     target_compile_options(lb_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  else()
+    set_target_properties(lb_${name} PROPERTIES UNITY_BUILD OFF)
   endif()
 endfunction()

@@ -35,14 +35,22 @@ def parsing_flags(command: str) -> tuple[str, ...]:
     return tuple(word for word in words if word.startswith(kept) and word != "-DNDEBUG")
 
 
+def own_sources(compiled: Path) -> list[Path]:
+    """The project's C and C++ files behind one entry of the build, which may be a unity file."""
+    files = [compiled]
+    if compiled.parent.name == "Unity":
+        files = [Path(name) for name in re.findall(r'#include "(.+)"', compiled.read_text())]
+    resolved = (file.resolve() for file in files)
+    return [file for file in resolved if re.match(OWN_FILES, str(file)) and file.suffix != ".cu"]
+
+
 def find_units(build: Path, paths: list[Path]) -> list[Unit]:
     groups = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
-        own = re.match(OWN_FILES, str(file)) and file.suffix != ".cu"
-        if own and any(file.is_relative_to(path.resolve()) for path in paths):
-            module = file.parent.relative_to(ROOT).parts[:2]
-            groups[module, file.suffix, parsing_flags(entry["command"])].append(file)
+        for file in own_sources(Path(entry["file"])):
+            if any(file.is_relative_to(path.resolve()) for path in paths):
+                module = file.parent.relative_to(ROOT).parts[:2]
+                groups[module, file.suffix, parsing_flags(entry["command"])].append(file)
     units = [Unit(sorted(set(files)), flags) for (_, _, flags), files in groups.items()]
     return sorted(units, key=lambda unit: -sum(file.stat().st_size for file in unit.files))
 

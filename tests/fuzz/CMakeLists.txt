@@ -2,3 +2,4 @@
 add_library(lb_fuzz_check OBJECT parsers_fuzz.cpp sweep_fuzz.cpp)
 target_link_libraries(lb_fuzz_check PRIVATE lb_sweep)
 target_compile_options(lb_fuzz_check PRIVATE -O0)
+set_target_properties(lb_fuzz_check PROPERTIES UNITY_BUILD OFF)
