@@ -56,4 +56,18 @@ __device__ __forceinline__ unsigned transpose_bits(unsigned word) {
   return word;
 }
 
+// The sum of __popc(arrange(word)) over eight words, for an `arrange` that only moves bits. Adding the words
+// column by column first halves its calls and the population counts.
+template <class Arrange>
+__device__ __forceinline__ unsigned count_bits(const uint32_t (&words)[8], Arrange arrange) {
+  const auto carry = [](uint32_t a, uint32_t b, uint32_t c) { return (a & b) | (c & (a ^ b)); };
+  const uint32_t first = words[0] ^ words[1] ^ words[2], first_twos = carry(words[0], words[1], words[2]);
+  const uint32_t second = words[3] ^ words[4] ^ words[5], second_twos = carry(words[3], words[4], words[5]);
+  const uint32_t ones = first ^ second ^ words[6], third_twos = carry(first, second, words[6]);
+  const uint32_t twos = first_twos ^ second_twos ^ third_twos,
+                 fours = carry(first_twos, second_twos, third_twos);
+  return __popc(arrange(words[7])) + __popc(arrange(ones)) + 2 * __popc(arrange(twos)) +
+         4 * __popc(arrange(fours));
+}
+
 }  // namespace lb::kernels

@@ -1,178 +1,221 @@
+// Stable radix sorts of rows by their masks' keys. At the sizes of most clouds a sort's time is its launches,
+// so these are few, short and placed early.
 #include <algorithm>
-#include <cub/block/block_radix_sort.cuh>
-#include <cub/device/device_radix_sort.cuh>
 
-#include "kernels/common/warp.cuh"
-#include "kernels/map/brick_search.cuh"
-#include "kernels/map/fill.hpp"
+#include "kernels/map/digit_places.cuh"
+#include "kernels/map/mask_key.cuh"
 #include "kernels/map/row_order.hpp"
+#include "kernels/map/tap_masks.hpp"
 
 namespace lb::kernels {
 namespace {
 
-constexpr int kBlockSortThreads = 512;
-constexpr int kRowsPerSortThread = kOrderBlock / kBlockSortThreads;
+constexpr int kBlockItems = kOrderBlock / kDigits;
+constexpr int kBlockRowBits = 12;
+static_assert(kOrderBlock == 1 << kBlockRowBits);
 
-// Neighbouring taps share a bit where a split has more than 32.
-struct MaskShape {
-  int splits, taps_per_split, taps_per_bit, bits;
-};
-
-MaskShape mask_shape(int taps, int splits) {
-  const int taps_per_split = ceil_div(taps, splits);
-  const int taps_per_bit = ceil_div(taps_per_split, 32);
-  return {splits, taps_per_split, taps_per_bit, ceil_div(taps_per_split, taps_per_bit)};
-}
-
-// Adds, for each bit, the number of the block's masks that have it. Whole warps must call it.
-__device__ void count_bits(uint32_t mask, unsigned* block_counts) {
-  const int count = __popc(transpose_bits(mask));
-  if (count > 0) atomicAdd(&block_counts[lane_id()], count);
-}
-
-// blockIdx.y is the split. `frequencies`, if given, is [splits, 32] and starts at zero.
-template <class Search>
-__global__ __launch_bounds__(kSearchThreads) void find_masks(Lookup lookup, BrickIndex index, MaskShape shape,
-                                                             uint32_t* masks, unsigned* frequencies) {
-  __shared__ unsigned counts[32];
-  if (threadIdx.x < 32) counts[threadIdx.x] = 0;
-  __syncthreads();
-  await_previous_kernel();
-  const int row = static_cast<int>(thread_item());
-  const bool present = row < lookup.queries.count;
-  const Search search(lookup, index, present ? row : -1);
-  const int split_first = blockIdx.y * shape.taps_per_split;
-  uint32_t mask = 0;
-  for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
-    uint32_t word = 0;
-    for_tap_word(search, first_tap, [&](int i, int place) { word |= (place >= 0 ? 1U : 0U) << i; });
-    if (tap_count(search) <= 32) {
-      mask = static_cast<uint32_t>(uint64_t{word} >> split_first & ((uint64_t{1} << shape.bits) - 1));
-      break;
-    }
-    for (; word != 0; word &= word - 1) {
-      const int tap = first_tap + __ffs(word) - 1 - split_first;
-      if (tap >= 0 && tap < shape.taps_per_split) mask |= 1U << tap / shape.taps_per_bit;
-    }
-  }
-  if (present) masks[int64_t{blockIdx.y} * lookup.queries.count + row] = mask;
-  if (frequencies == nullptr) return;
-  count_bits(mask, counts);
-  __syncthreads();
-  if (threadIdx.x < 32) atomicAdd(&frequencies[blockIdx.y * 32 + threadIdx.x], counts[threadIdx.x]);
-}
-
-// Given each lane's bit's frequency, the mask bit that lane's key bit takes: the most frequent first.
-__device__ int bit_by_frequency(unsigned frequency, int bits) {
-  if (lane_id() >= bits) frequency = 0;
-  int rank = 0;
-  for (int other = 0; other < 32; ++other) {
-    const unsigned theirs = __shfl_sync(kFullWarp, frequency, other);
-    rank += theirs > frequency || (theirs == frequency && other < lane_id());
-  }
-  return __ffs(transpose_bits(1U << rank)) - 1;
-}
-
-// Masks that are adjacent in Gray order differ in one tap. Whole warps must call it.
-__device__ uint32_t gray_rank(uint32_t mask, int source_bit) {
-  uint32_t rank = transpose_bits(__shfl_sync(kFullWarp, transpose_bits(mask), source_bit));
-  for (int shift = 1; shift < 32; shift *= 2) rank ^= rank >> shift;
-  return rank;
-}
-
-struct SortArrays {
-  uint32_t *masks, *keys, *sorted_keys;
-  int32_t* rows;
-  unsigned* frequencies;
-  void* radix_scratch;
-  size_t radix_bytes;
-};
-
-// The segment (split and chunk) stands above the top `rank_bits` bits of the rank.
-__global__ void make_keys(RowOrder order, SortArrays arrays, int mask_bits, int rank_bits) {
-  await_previous_kernel();
-  const int row = static_cast<int>(thread_item());
-  const int64_t at = int64_t{blockIdx.y} * order.count + row;
-  const uint32_t mask = row < order.count ? arrays.masks[at] : 0;
-  const uint32_t rank =
-      gray_rank(mask, bit_by_frequency(arrays.frequencies[blockIdx.y * 32 + lane_id()], mask_bits));
-  if (row >= order.count) return;
-  const uint64_t segment = blockIdx.y * ceil_div(order.count, order.chunk_rows) + row / order.chunk_rows;
-  arrays.keys[at] = static_cast<uint32_t>(segment << rank_bits) | rank >> (mask_bits - rank_bits);
-  arrays.rows[at] = row;
-}
-
-__global__ void order_masks(RowOrder order, const uint32_t* masks) {
-  await_previous_kernel();
-  const int64_t position = thread_item();
-  const int64_t split = int64_t{blockIdx.y} * order.count;
-  if (position < order.count) order.masks[split + position] = masks[split + order.rows[split + position]];
-}
-
-// Reads the masks in the rows' own order and leaves them so: nothing refines a local order.
-__global__ __launch_bounds__(kBlockSortThreads) void sort_block(RowOrder order, int mask_bits) {
-  using Sort = cub::BlockRadixSort<uint32_t, kBlockSortThreads, kRowsPerSortThread, uint16_t, 5>;
-  __shared__ typename Sort::TempStorage storage;
-  __shared__ unsigned counts[32];
-  if (threadIdx.x < 32) counts[threadIdx.x] = 0;
+// Two passes in shared memory, on words that hold a key above a row. Reads the masks in the rows' own order
+// and leaves them so: nothing refines a local order.
+__global__ __launch_bounds__(kDigits) void sort_block(RowOrder order, int mantissa_bits) {
+  __shared__ unsigned frequencies[32];
+  __shared__ uint32_t exchanged[kOrderBlock];
+  if (threadIdx.x < 32) frequencies[threadIdx.x] = 0;
   __syncthreads();
   await_previous_kernel();
   const int first = blockIdx.x * kOrderBlock;
-  uint32_t keys[kRowsPerSortThread];
-  uint16_t rows[kRowsPerSortThread];
+  const int count = order.count - first;
+  uint32_t words[kBlockItems];
 #pragma unroll
-  for (int i = 0; i < kRowsPerSortThread; ++i) {
-    rows[i] = threadIdx.x * kRowsPerSortThread + i;
-    keys[i] = first + rows[i] < order.count ? order.masks[first + rows[i]] : 0;
+  for (int i = 0; i < kBlockItems; ++i) {
+    const int row = item_position<kBlockItems>(i);
+    words[i] = row < count ? order.masks[first + row] : 0;
   }
-  // Every other row is sample enough for the frequencies.
-#pragma unroll
-  for (int i = 0; i < kRowsPerSortThread; i += 2) count_bits(keys[i], counts);
+  atomicAdd(&frequencies[lane_id()], count_bits(words, [](uint32_t word) { return transpose_bits(word); }));
   __syncthreads();
-  const int source_bit = bit_by_frequency(counts[lane_id()], mask_bits);
+  const MaskKeys key_of(frequencies[lane_id()], mantissa_bits);
 #pragma unroll
-  for (int i = 0; i < kRowsPerSortThread; ++i) {
-    const uint32_t rank = gray_rank(keys[i], source_bit);
-    // The sort is stable, so rows past the end stay last even where a real key is as large.
-    keys[i] = first + rows[i] < order.count ? rank : ~0U;
+  for (int i = 0; i < kBlockItems; ++i) {
+    const int row = item_position<kBlockItems>(i);
+    // Rows past the end stay last even where a real key is as large.
+    words[i] = key_of(words[i]) << kBlockRowBits | (row < count ? row : ~0U);
   }
-  constexpr int kSortedBits = 25;
-  Sort(storage).SortBlockedToStriped(keys, rows, max(mask_bits - kSortedBits, 0), mask_bits);
+#pragma unroll 1
+  for (int shift = kBlockRowBits; shift < kBlockRowBits + 2 * kDigitBits; shift += kDigitBits) {
+    DigitPlaces<kBlockItems> places([&](int i) { return words[i] >> shift; });
+    places.start_digits(places.own_digit_count(), 0);
 #pragma unroll
-  for (int i = 0; i < kRowsPerSortThread; ++i) {
-    const int position = first + i * kBlockSortThreads + threadIdx.x;
-    if (position < order.count) order.rows[position] = first + rows[i];
+    for (int i = 0; i < kBlockItems; ++i) exchanged[places[i]] = words[i];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kBlockItems; ++i) words[i] = exchanged[item_position<kBlockItems>(i)];
+  }
+#pragma unroll
+  for (int i = 0; i < kBlockItems; ++i) {
+    const int position = item_position<kBlockItems>(i);
+    if (position < count) order.rows[first + position] = first + words[i] % kOrderBlock;
   }
 }
 
-SortArrays lay_out_sort(const RowOrder& order, Arena& arena) {
-  const int items = order.count * order.splits;
-  SortArrays arrays{arena.take<uint32_t>(items),
-                    arena.take<uint32_t>(items),
-                    arena.take<uint32_t>(items),
-                    arena.take<int32_t>(items),
-                    arena.take<unsigned>(32 * order.splits),
-                    nullptr,
-                    0};
-  check(cub::DeviceRadixSort::SortPairs(nullptr, arrays.radix_bytes, arrays.keys, arrays.sorted_keys,
-                                        arrays.rows, order.rows, items),
-        "sizing the mask sort");
-  arrays.radix_scratch = arena.take<char>(arrays.radix_bytes);
-  return arrays;
+constexpr int kTileItems = 4;
+constexpr int kTileRows = kTileItems * kDigits;
+static_assert(kOrderBlock % kTileRows == 0, "a tile lies within one chunk");
+
+// One pass over every chunk of every split. blockIdx.y is the split.
+struct Pass {
+  RowOrder order;
+  int tiles, chunk_tiles, chunks;  // of one split
+  uint32_t* masks;
+  unsigned* frequencies;
+  uint2 *items, *moved;    // (key, row), before and after the pass
+  unsigned* tile_counts;   // [splits, tiles, digits]
+  unsigned* chunk_counts;  // [splits, chunks, digits]
+  int mantissa_bits = 0;
+  int shift = 0;
+  bool is_last = false;
+
+  Pass(const RowOrder& row_order, Arena& arena)
+      : order(row_order),
+        tiles(ceil_div(order.count, kTileRows)),
+        chunk_tiles(std::clamp(order.chunk_rows / kTileRows, 1, std::max(tiles, 1))),
+        chunks(ceil_div(tiles, chunk_tiles)) {
+    const size_t splits = order.splits;
+    masks = arena.take<uint32_t>(splits * order.count);
+    frequencies = arena.take<unsigned>(splits * 32);
+    items = arena.take<uint2>(splits * order.count);
+    moved = arena.take<uint2>(splits * order.count);
+    tile_counts = arena.take<unsigned>(splits * tiles * kDigits);
+    chunk_counts = arena.take<unsigned>(splits * chunks * kDigits);
+  }
+
+  // Up to a point, it is quicker for every tile to add up its chunk's counts than to launch a scan.
+  __host__ __device__ bool scans() const { return chunk_tiles > 48; }
+
+  __device__ int64_t split_start() const { return int64_t{blockIdx.y} * order.count; }
+  __device__ unsigned* counts_of_tile(int tile) const {
+    return tile_counts + (int64_t{blockIdx.y} * tiles + tile) * kDigits;
+  }
+  __device__ unsigned* counts_of_chunk(int chunk) const {
+    return chunk_counts + (int64_t{blockIdx.y} * chunks + chunk) * kDigits;
+  }
+  __device__ int end_tile(int chunk) const { return min((chunk + 1) * chunk_tiles, tiles); }
+};
+
+__device__ __forceinline__ int tile_position(int item) {
+  return blockIdx.x * kTileRows + item_position<kTileItems>(item);
 }
 
-Grid grid_by_split(const RowOrder& order) {
-  Grid grid = grid_for(order.count, kSearchThreads);
-  grid.blocks.y = order.splits;
-  return grid;
+// The first pass makes the items too.
+__global__ __launch_bounds__(kDigits) void count_digits(Pass pass) {
+  __shared__ unsigned counts[kDigits];
+  counts[threadIdx.x] = 0;
+  __syncthreads();
+  await_previous_kernel();
+  uint2* const items = pass.items + pass.split_start();
+  uint32_t keys[kTileItems] = {};
+#pragma unroll
+  for (int i = 0; i < kTileItems; ++i) {
+    const int position = tile_position(i);
+    if (position >= pass.order.count) continue;
+    keys[i] = pass.shift == 0 ? pass.masks[pass.split_start() + position] : items[position].x;
+  }
+  if (pass.shift == 0) {
+    const MaskKeys key_of(pass.frequencies[blockIdx.y * 32 + lane_id()], pass.mantissa_bits);
+#pragma unroll
+    for (int i = 0; i < kTileItems; ++i) {
+      const int row = tile_position(i);
+      keys[i] = key_of(keys[i]);
+      if (row < pass.order.count) items[row] = {keys[i], static_cast<unsigned>(row)};
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kTileItems; ++i) {
+    if (tile_position(i) < pass.order.count) atomicAdd(&counts[(keys[i] >> pass.shift) % kDigits], 1);
+  }
+  __syncthreads();
+  pass.counts_of_tile(blockIdx.x)[threadIdx.x] = counts[threadIdx.x];
 }
 
-void launch_find_masks(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order,
-                       uint32_t* masks, unsigned* frequencies, cudaStream_t stream) {
-  with_search(lookup, [&](auto search) {
-    launch_early(find_masks<typename decltype(search)::Type>, grid_by_split(order), stream, lookup, sources,
-                 mask_shape(lookup.window.taps(), order.splits), masks, frequencies);
-  });
+constexpr int kScanWarps = 32;
+
+// Replaces each tile's counts by the sum of those before it in its chunk. blockIdx.x is the chunk and
+// blockIdx.z a run of 32 digits; the warps share the tiles.
+__global__ __launch_bounds__(32 * kScanWarps) void scan_tiles(Pass pass) {
+  __shared__ unsigned sums[kScanWarps][32];
+  await_previous_kernel();
+  const int warp = threadIdx.x / 32;
+  const int digit = blockIdx.z * 32 + lane_id();
+  const int share = ceil_div(pass.chunk_tiles, int{kScanWarps});
+  const int first = blockIdx.x * pass.chunk_tiles + warp * share;
+  const int tiles = min(share, pass.end_tile(blockIdx.x) - first);
+  unsigned* const counts = pass.counts_of_tile(first) + digit;
+  unsigned own = 0;
+#pragma unroll 8
+  for (int tile = 0; tile < tiles; ++tile) own += counts[tile * kDigits];
+  sums[warp][lane_id()] = own;
+  __syncthreads();
+  unsigned before = 0;
+#pragma unroll
+  for (int other = 0; other < kScanWarps; ++other) before += other < warp ? sums[other][lane_id()] : 0;
+#pragma unroll 8
+  for (int tile = 0; tile < tiles; ++tile) {
+    const unsigned count = counts[tile * kDigits];
+    counts[tile * kDigits] = before;
+    before += count;
+  }
+  if (warp == kScanWarps - 1) pass.counts_of_chunk(blockIdx.x)[digit] = before;
+}
+
+// The last pass writes the order itself.
+__global__ __launch_bounds__(kDigits, 2) void move_items(Pass pass) {
+  await_previous_kernel();
+  const int64_t split = pass.split_start();
+  uint2 items[kTileItems];
+  uint32_t masks[kTileItems] = {};
+#pragma unroll
+  for (int i = 0; i < kTileItems; ++i) {
+    items[i] = tile_position(i) < pass.order.count ? pass.items[split + tile_position(i)] : uint2{};
+  }
+  const int own_tile = blockIdx.x;
+  const int chunk = own_tile / pass.chunk_tiles;
+  const int first_tile = chunk * pass.chunk_tiles;
+  unsigned in_chunk = 0;
+  unsigned in_earlier_tiles = 0;
+  if (pass.scans()) {
+    in_chunk = pass.counts_of_chunk(chunk)[threadIdx.x];
+    in_earlier_tiles = pass.counts_of_tile(own_tile)[threadIdx.x];
+  } else {
+    constexpr int kInFlight = 16;
+    const int end = pass.end_tile(chunk);
+#pragma unroll 1
+    for (int tile = first_tile; tile < end; tile += kInFlight) {
+      const unsigned* const counts = pass.counts_of_tile(tile) + threadIdx.x;
+#pragma unroll
+      for (int step = 0; step < kInFlight; ++step) {
+        const unsigned count = tile + step < end ? counts[step * kDigits] : 0;
+        in_chunk += count;
+        in_earlier_tiles += tile + step < own_tile ? count : 0;
+      }
+    }
+  }
+  if (pass.is_last) {
+#pragma unroll
+    for (int i = 0; i < kTileItems; ++i) masks[i] = pass.masks[split + items[i].y];
+  }
+
+  // Positions past the end follow all real ones, so they move none of them.
+  DigitPlaces<kTileItems> places([&](int i) { return items[i].x >> pass.shift; });
+  places.start_digits(in_chunk, first_tile * kTileRows + in_earlier_tiles);
+#pragma unroll
+  for (int i = 0; i < kTileItems; ++i) {
+    if (tile_position(i) >= pass.order.count) continue;
+    const int64_t place = split + places[i];
+    if (pass.is_last) {
+      pass.order.rows[place] = static_cast<int32_t>(items[i].y);
+      pass.order.masks[place] = masks[i];
+    } else {
+      pass.moved[place] = items[i];
+    }
+  }
 }
 
 }  // namespace
@@ -192,7 +235,7 @@ RowOrder lay_out_order(int rows, int splits, int chunk_rows, Arena& arena) {
 
 size_t mask_sort_scratch_bytes(const RowOrder& order) {
   Arena arena;
-  lay_out_sort(order, arena);
+  Pass(order, arena);
   return arena.bytes();
 }
 
@@ -200,27 +243,30 @@ void sort_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrde
                   cudaStream_t stream) {
   if (order.count == 0) return;
   Arena arena(scratch);
-  SortArrays arrays = lay_out_sort(order, arena);
-  int segment_bits = 0;
-  while (1 << segment_bits < order.splits * ceil_div(order.count, order.chunk_rows)) ++segment_bits;
-  const int mask_bits = mask_shape(lookup.window.taps(), order.splits).bits;
-  const int rank_bits = std::min(mask_bits, 32 - segment_bits);
+  Pass pass(order, arena);
+  const MaskShape shape(lookup.window.taps(), order.splits);
+  const int most_passes = std::min(order.count, order.chunk_rows) <= kCoarseKeyRows ? 2 : 3;
+  const int key_bits = std::min(round_up(shape.bits, kDigitBits), most_passes * kDigitBits);
+  pass.mantissa_bits = mantissa_bits_for(shape.bits, key_bits);
 
-  fill_words(arrays.frequencies, 32 * order.splits, 0, stream);
-  launch_find_masks(lookup, sources, order, arrays.masks, arrays.frequencies, stream);
-  launch_early(make_keys, grid_by_split(order), stream, order, arrays, mask_bits, rank_bits);
-  check(cub::DeviceRadixSort::SortPairs(arrays.radix_scratch, arrays.radix_bytes, arrays.keys,
-                                        arrays.sorted_keys, arrays.rows, order.rows,
-                                        order.count * order.splits, 0, segment_bits + rank_bits, stream),
-        "sorting rows by mask");
-  launch_early(order_masks, grid_by_split(order), stream, order, arrays.masks);
+  find_tap_masks(lookup, sources, shape, pass.masks, pass.frequencies, stream);
+  const Grid tiles{dim3(pass.tiles, order.splits), kDigits};
+  const Grid chunks{dim3(pass.chunks, order.splits, kDigits / 32), 32 * kScanWarps};
+  for (; pass.shift < key_bits; pass.shift += kDigitBits) {
+    pass.is_last = pass.shift + kDigitBits == key_bits;
+    launch_early(count_digits, tiles, stream, pass);
+    if (pass.scans()) launch_early(scan_tiles, chunks, stream, pass);
+    launch_early(move_items, tiles, stream, pass);
+    std::swap(pass.items, pass.moved);
+  }
 }
 
 void sort_blocks_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order,
                          cudaStream_t stream) {
-  launch_find_masks(lookup, sources, order, order.masks, nullptr, stream);
-  launch_early(sort_block, {ceil_div(order.count, kOrderBlock), kBlockSortThreads}, stream, order,
-               mask_shape(lookup.window.taps(), 1).bits);
+  const MaskShape shape(lookup.window.taps(), 1);
+  find_tap_masks(lookup, sources, shape, order.masks, nullptr, stream);
+  launch_early(sort_block, {dim3(ceil_div(order.count, kOrderBlock)), kDigits}, stream, order,
+               mantissa_bits_for(shape.bits, 2 * kDigitBits));
 }
 
 }  // namespace lb::kernels

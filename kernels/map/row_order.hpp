@@ -29,7 +29,11 @@ int chunk_rows_for(int rows, int row_bytes, size_t cached_bytes);
 
 RowOrder lay_out_order(int rows, int splits, int chunk_rows, Arena& arena);
 
-// Orders rows by the Gray rank of their masks, with the rarest taps as the top bits.
+// A sort of this many rows or fewer saves a pass by comparing only the leading bits of each rank: 15 of them
+// for 27 taps. So few tiles cannot tell more masks apart.
+constexpr int kCoarseKeyRows = 32768;
+
+// Orders rows by the Gray rank of their masks, with the rarest taps as the top bits; ties keep their order.
 // The local sort takes one split only.
 size_t mask_sort_scratch_bytes(const RowOrder& order);
 void sort_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order, void* scratch,
@@ -37,7 +41,7 @@ void sort_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrde
 void sort_blocks_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order,
                          cudaStream_t stream);
 
-// Regroups a sorted order into tiles of `tile_rows`, and those into groups of 64.
+// Regroups a sorted order into tiles of `tile_rows`, a power of two, and those into groups of 64.
 void peel_tiles(const RowOrder& sorted, int tile_rows, const RowOrder& peeled, cudaStream_t stream);
 
 }  // namespace lb::kernels
