@@ -1,10 +1,10 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <memory>
 
+#include "cli/interruption.hpp"
+#include "cli/run_display.hpp"
 #include "cli/run_dry.hpp"
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
@@ -20,6 +20,8 @@
 
 namespace lb::cli {
 namespace {
+
+constexpr const char* kResumeHint = "The finished results are kept: add --resume to run the rest";
 
 struct RunCommand {
   MeasureOptions measure;
@@ -38,44 +40,6 @@ struct RunCommand {
     return !output.empty() && !output_is_stdout() && !std::filesystem::is_other(output, ignored);
   }
 };
-
-class RunDisplay : public runner::RunObserver {
- public:
-  RunDisplay(report::Progress& progress, runner::Setup setup, double timeout_seconds)
-      : progress_(&progress), setup_(std::move(setup)), timeout_seconds_(timeout_seconds) {}
-
-  void greeted(const runner::Greeting& greeting) override {
-    if (!setup_.tuning.empty())
-      tune::read_table_for(setup_.tuning, greeting.environment,
-                           [this](const std::string& message) { note(message); });
-  }
-  void note(const std::string& message) override { progress_->say(message); }
-  void starting(size_t jobs, size_t done_before) override { progress_->start(jobs, done_before); }
-  void working_on(const runner::Job& job) override { progress_->working_on(job.id()); }
-  void job_done() override { progress_->advance(); }
-  void measured(const Result& result) override {
-    if (!is_failure(result)) return;
-    progress_->say(text("{}: {}{}: {}", name_of(result.status), result.id,
-                        result.config.empty() ? "" : text(" (configuration {})", result.config),
-                        result.reason));
-    progress_->say(text("  reproduce: {}{}", reproducer(setup_, result),
-                        result.status == Status::timeout ? text(" --timeout {}", timeout_seconds_) : ""));
-  }
-
- private:
-  report::Progress* progress_;
-  runner::Setup setup_;
-  double timeout_seconds_;
-};
-
-// Every finished result is in the journal already, and the workers end with this process.
-void say_resume_and_die(int signal) {
-  constexpr std::string_view kHint =
-      "\nStopped. The finished results are kept: add --resume to run the rest.\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kHint.data(), kHint.size());
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
 
 void check_output(const RunCommand& command) {
   std::error_code ignored;
@@ -164,6 +128,15 @@ std::string failures_folder(const RunCommand& command) {
   return std::filesystem::path(command.output).replace_extension().string() + "-failures";
 }
 
+// Every finished result is in the journal already, and the workers end with this process.
+void say_stopped(const RunCommand& command, const RunDisplay& display, report::Progress& progress) {
+  progress.finish();
+  if (!command.output_is_stdout())
+    std::cout << '\n' << report::table_of_results(display.finished()) << std::flush;
+  progress.say(command.output_is_file() ? text("Stopped. {}.", kResumeHint)
+                                        : "Stopped. Only a run with -o RESULT can be resumed.");
+}
+
 ExitStatus run_sweep(const RunCommand& command) {
   check_output(command);
   const runner::RunOptions options = run_options_of(command);
@@ -178,18 +151,18 @@ ExitStatus run_sweep(const RunCommand& command) {
   ResultFile file;
   bool replayed = false;
   try {
-    if (command.output_is_file()) {
-      for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, say_resume_and_die);
-    }
+    const Interruption interruption([&] { say_stopped(command, display, progress); });
     file = supervisor.run();
     replayed = add_network_totals(supervisor, file, progress);
     progress.finish();
     deliver(command, file);
   } catch (const InputError& error) {
     if (!command.output_is_file()) throw;
-    throw InputError(text("{}. The finished results are kept: add --resume to run the rest", error.what()));
+    throw InputError(text("{}. {}", error.what(), kResumeHint));
+  } catch (const std::runtime_error& error) {
+    if (!command.output_is_file()) throw;
+    throw std::runtime_error(text("{}. {}", error.what(), kResumeHint));
   }
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
   supervisor.remove_journal();
 
   const std::vector<std::string> unrun = supervisor.unrun_cases();

@@ -110,6 +110,7 @@ TEST_CASE("a stopped run leaves no worker and the old result file, and resumes w
     const Ended stopped = desk.finish();
     CHECK(stopped.status == 128 + signal);
     CHECK(contains(stopped.err, "--resume") == (signal != SIGKILL));
+    CHECK(contains(stopped.out, "2 passed") == (signal != SIGKILL));
     CHECK(eventually([&] { return is_gone(worker); }));
     CHECK(desk.read("r.json") == "earlier");
 
