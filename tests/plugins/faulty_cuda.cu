@@ -1,4 +1,7 @@
 // GPU convolutions with one fault each, and a right one before, between and after the fatal ones.
+#include <unistd.h>
+
+#include <cstdio>
 #include <iterator>
 
 #include "plain_conv.hpp"
@@ -25,8 +28,11 @@ __global__ void convolve(PlainConv conv, Fault fault) {
 
 template <Fault kFault>
 lb_variant variant(const char* name) {
-  return plain_variant(name, "cuda",
-                       [](const lb_call* call) { return launch_per_element(convolve, call, kFault); });
+  return plain_variant(name, "cuda", [](const lb_call* call) {
+    const char* failure = launch_per_element(convolve, call, kFault);
+    if (kFault == Fault::endless) std::printf("spinning in process %d.\n", getpid());
+    return failure;
+  });
 }
 
 const lb_variant kVariants[] = {variant<Fault::none>("faulty_none"),

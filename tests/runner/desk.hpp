@@ -42,6 +42,13 @@ inline bool eventually(const std::function<bool()>& holds) {
   return holds();
 }
 
+// An ended process that nobody has reaped yet counts as gone.
+inline bool is_gone(int pid) {
+  std::string status;
+  std::getline(std::ifstream(text("/proc/{}/stat", pid)), status);
+  return status.empty() || contains(status, ") Z ");
+}
+
 struct Ended {
   int status = 0;  // 128 + N after signal N, as in a shell
   std::string out, err;

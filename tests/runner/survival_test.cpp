@@ -9,13 +9,6 @@ namespace {
 
 constexpr const char* kHeldRun = "--variants held --check-only -o r.json";
 
-// An ended process that nobody has reaped yet counts as gone.
-bool is_gone(int pid) {
-  std::string status;
-  std::getline(std::ifstream(text("/proc/{}/stat", pid)), status);
-  return status.empty() || contains(status, ") Z ");
-}
-
 // Starts a sweep of 1 to 4 channels and waits until its worker hangs in the third case. Gives that process.
 int start_held(Desk& desk) {
   desk.write("sweep.json", conv_sweep("[1, 2, 3, 4]"));

@@ -34,6 +34,17 @@ TEST_CASE("an illegal address and an endless kernel cost one result each") {
   }
 }
 
+TEST_CASE("a worker in an endless kernel ends with its supervisor") {
+  if (!gpu_or_skip()) return;
+  Desk desk;
+  desk.start(Desk::tool(text("run sweep.json --device cuda --plugin '{}' --variants faulty_endless",
+                             plugin_path("faulty_cuda"))));
+  REQUIRE(eventually([&] { return contains(desk.read(".err"), "spinning"); }));
+  desk.send(SIGKILL);
+  const int worker = std::stoi(line_after(desk.finish().err, "spinning in process "));
+  CHECK(eventually([&] { return is_gone(worker); }));
+}
+
 TEST_CASE("the CUDA example is right in every configuration") {
   if (!gpu_or_skip()) return;
   Desk desk;
