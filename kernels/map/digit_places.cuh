@@ -18,9 +18,16 @@ __device__ __forceinline__ unsigned lanes_with_digit(unsigned digit) {
   unsigned lanes = kFullWarp;
 #pragma unroll
   for (int bit = 0; bit < kDigitBits; ++bit) {
-    const bool is_set = (digit & 1U << bit) != 0;
-    const unsigned with_bit = __ballot_sync(kFullWarp, is_set);
-    lanes &= is_set ? with_bit : ~with_bit;
+    // In C++ this takes twice the instructions, and they are half of a pass.
+    unsigned agreeing;
+    asm volatile(
+        "{ .reg .pred is_set;\n"
+        "setp.ne.u32 is_set, %1, 0;\n"
+        "vote.sync.ballot.b32 %0, is_set, 0xFFFFFFFF;\n"
+        "@!is_set not.b32 %0, %0; }"
+        : "=r"(agreeing)
+        : "r"(digit & 1U << bit));
+    lanes &= agreeing;
   }
   return lanes;
 }

@@ -202,14 +202,14 @@ void global_pool_backward(const Pool& pool, const Groups& groups, const PoolGrad
   if (groups.table.rows == 0) return;
   LocalPool spread{pool, {}, groups.table};
   spread.totals = groups.sizes;
-  if (pool.kind != PoolKind::max) return gather_pool_backward(spread, gradient, {}, nullptr, stream);
+  if (pool.kind != PoolKind::max) return gather_pool_backward(spread, gradient, kUsualWalk, nullptr, stream);
   Arena arena(workspace);
   GlobalFold fold(pool, groups, arena);
   fold.features = gradient.features;
   fold.maxima = gradient.saved_output;
   fold.grad_output = gradient.grad_output;
   run_fold(fold, stream);
-  gather_tie_shares(spread, gradient, fold.shares, {}, stream);
+  gather_tie_shares(spread, gradient, fold.shares, kUsualWalk, stream);
 }
 
 }  // namespace lb::kernels

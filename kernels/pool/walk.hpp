@@ -14,4 +14,7 @@ struct Walk {
   int listed_rows = 0;  // a multiple of 32, at most 256
 };
 
+// Within a few percent of the best on large clouds, and it falls back to the table where it cannot list.
+constexpr Walk kUsualWalk{128};
+
 }  // namespace lb::kernels

@@ -9,7 +9,6 @@ std::vector<std::string> walk_configs(const Problem& problem) {
   const int taps = layer.geometry.taps();
   const auto result_bytes = static_cast<int>(size_of(output_element(layer.dtype)));
   if (!kernels::Walk::can_list(taps, layer.channels_out, result_bytes)) return {"table"};
-  if (taps <= 8) return {"table", "list64", "list128", "list256"};
   // Long lists reuse more neighbours in L1, but a small cloud must still fill the GPU.
   if (problem.rows_out() < 200'000) return {"list64", "list32", "list128", "table"};
   return {"list128", "list256", "list64", "table"};

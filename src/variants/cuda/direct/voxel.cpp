@@ -36,9 +36,10 @@ class ReadVoxels final : public VoxelPlan {
 
   void launch(const Buffers& buffers) override {
     if (backward_) {
-      kernels::gather_pool_backward(local_, pool_gradient_of(buffers), {}, nullptr, stream_);
+      kernels::gather_pool_backward(local_, pool_gradient_of(buffers), kernels::kUsualWalk, nullptr, stream_);
     } else {
-      kernels::gather_pool(local_, buffers.get(Role::features), buffers.get(Role::output), {}, stream_);
+      kernels::gather_pool(local_, buffers.get(Role::features), buffers.get(Role::output),
+                           kernels::kUsualWalk, stream_);
     }
   }
 };
