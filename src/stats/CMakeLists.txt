@@ -1,2 +1,2 @@
-latticebench_module(stats COLD USES lb_core)
+latticebench_module(stats COLD USES lb_core lb_sweep)
 target_link_libraries(lb_stats PRIVATE Boost::headers)

@@ -1,9 +1,9 @@
 #include "stats/waivers.hpp"
 
-#include <algorithm>
 #include <chrono>
 
-#include "core/fields_json.hpp"
+#include "core/text.hpp"
+#include "sweep/json_node.hpp"
 
 namespace lb::stats {
 namespace {
@@ -14,26 +14,19 @@ bool is_calendar_date(const std::string& typed) {
   return (year(std::stoi(typed)) / std::stoi(typed.substr(5)) / std::stoi(typed.substr(8))).ok();
 }
 
-Waiver parse_waiver(const Json& json) {
-  Waiver waiver;
-  read_optional(json, "up_to_percent", waiver.up_to);
-  const std::vector<std::string> known{"id", "reason", "expires", "up_to_percent"};
-  for (const auto& member : json.items()) {
-    if (std::find(known.begin(), known.end(), member.key()) != known.end()) continue;
-    throw InputError(text(R"(unknown key {}; did you mean "{}"?)", json_line(member.key()),
-                          *nearest_name(member.key(), known)));
-  }
-  read_required(json, "id", waiver.pattern);
-  read_required(json, "reason", waiver.reason);
-  read_required(json, "expires", waiver.expires);
+Waiver parse_waiver(const JsonNode& entry) {
+  entry.allow_keys({"id", "reason", "expires", "up_to_percent"});
+  Waiver waiver{entry.at("id").string(), entry.at("reason").string(), entry.at("expires").string()};
   if (waiver.reason.find_first_not_of(" \t\r\n") == std::string::npos) {
-    throw InputError("reason: say why the slowdown is accepted");
+    entry.at("reason").fail("say why the slowdown is accepted");
   }
   if (!is_calendar_date(waiver.expires)) {
-    throw InputError(text("expires: {} is not a date of the form YYYY-MM-DD", json_line(waiver.expires)));
+    entry.at("expires").fail(quoted_word(waiver.expires) + " is not a date of the form YYYY-MM-DD");
   }
-  if (waiver.up_to && *waiver.up_to <= 0) throw InputError("up_to_percent: must be above 0");
-  if (waiver.up_to) *waiver.up_to /= 100;
+  if (const std::optional<JsonNode> percent = entry.find("up_to_percent")) {
+    if (percent->real() <= 0) percent->fail("must be above 0");
+    waiver.up_to = percent->real() / 100;
+  }
   return waiver;
 }
 
@@ -50,12 +43,12 @@ bool waiver_excuses(const Waiver& waiver, const Judgement& one) {
 }  // namespace
 
 std::vector<Waiver> read_waivers(const std::filesystem::path& path) {
-  const Json json = read_stored_json(path, {"waiver file", "waivers", 1});
+  constexpr int kWaiversVersion = 1;
+  const JsonNode root = JsonNode::load(path);
+  check_version(root, kWaiversVersion);
+  root.allow_keys({"version", "waivers"});
   std::vector<Waiver> waivers;
-  for (const Json& entry : json["waivers"]) {
-    reading(text("{}: waivers[{}]", path.string(), waivers.size()),
-            [&] { waivers.push_back(parse_waiver(entry)); });
-  }
+  for (const JsonNode& entry : root.at("waivers").items()) waivers.push_back(parse_waiver(entry));
   return waivers;
 }
 

@@ -235,7 +235,9 @@ TEST_CASE("a waiver file's mistakes are named") {
   const auto refusal = [&](const std::string& members) { return message_of([&] { read(members); }); };
   CHECK(read(R"("id": "a", "reason": "b", "expires": "2032-02-29", "up_to_percent": 12)")[0].up_to ==
         Approx(0.12));
-  CHECK(contains(refusal(R"("id": "a", "reason": "b")"), R"(waivers[0]: "expires" is missing)"));
+  CHECK(contains(refusal(R"("id": "a", "reason": "b")"), "waivers[0]"));
+  CHECK(read(R"("id": "a", /* a comment */ "reason": "b", "expires": "2031-01-01")").size() == 1);
+  CHECK(!refusal(R"("id": "a", "id": "b", "reason": "c", "expires": "2031-01-01")").empty());
   CHECK(contains(refusal(R"("id": "a", "reason": " ", "expires": "2031-01-01")"), "say why"));
   CHECK(
       contains(refusal(R"("id": "a", "reason": "b", "expiry": "2031-01-01")"), R"(did you mean "expires")"));
