@@ -53,6 +53,10 @@ int wgrad_parts(const Table& gather) {
   return std::min(ceil_div(gather.rows, 128), ceil_div(kWantedBlocks, ceil_div(gather.taps, kTapsPerThread)));
 }
 
+__device__ __forceinline__ void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // A block sums a few taps over a run of rows. Blocks of one run are adjacent, so they share it in L2.
 template <class T, int kWidth>
 __global__ void __launch_bounds__(kRowBlockThreads, 2)
@@ -74,6 +78,19 @@ __global__ void __launch_bounds__(kRowBlockThreads, 2)
       sources[tap] = tap < taps && row < end ? __ldg(entries.at(tap) + row) : -1;
     }
   };
+  // The sums leave room for too few threads to hide the memory's latency, so each thread also scouts one tap
+  // some turns ahead: first its entry, then the row that this names.
+  const int32_t* const scouted_entries = entries.at(threadIdx.x % min(taps, int{kTapsPerThread}));
+  int scouted = -1;
+  const auto scout = [&](int row) {
+    const int near = row + 3 * blockDim.y;
+    const int far = row + 6 * blockDim.y;
+    if (scouted >= 0) prefetch_to_l2(inputs.at(scouted));
+    scouted = near < end ? __ldg(scouted_entries + near) : -1;
+    if (far >= end) return;
+    prefetch_to_l2(scouted_entries + far);
+    prefetch_to_l2(Column<const T>(gradient.values, gradient.channels, channel).at(far));
+  };
   Floats<kWidth> sums[kTapsPerThread] = {};
   int row = part * part_rows + threadIdx.y;
   fetch_sources(row);
@@ -89,6 +106,7 @@ __global__ void __launch_bounds__(kRowBlockThreads, 2)
       }
     }
     fetch_sources(row + blockDim.y);
+    scout(row);
     const auto own = masked_gradient<T, kWidth>(gradient, int64_t{row} * gradient.channels + channel);
 #pragma unroll
     for (int tap = 0; tap < kTapsPerThread; ++tap) {
