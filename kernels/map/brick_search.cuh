@@ -64,6 +64,33 @@ class NearSearch {
     return ((x | y | z) & kNoSource) != 0 ? -1 : place;
   }
 
+  // Bit t is set if tap t has a source. Selecting along one axis at a time takes a fifth of 27 place() calls.
+  __device__ uint32_t tap_mask() const {
+    static_assert(kEdge == 3);
+    uint32_t mask = 0;
+#pragma unroll
+    for (int tx = 0; tx < 3; ++tx) {
+      const unsigned x = x_.offsets >> 4 * tx;
+      const auto plane = [&](int corner) {
+        return static_cast<uint32_t>(cells_[((x & 4) + corner) * kSearchThreads] >> (x & 3) * 16) & 0xFFFF;
+      };
+      // Four bits for each of the eight y: first the cells of a brick along z, then the three taps along z.
+      const uint32_t low = plane(0) | plane(2) << 16, high = plane(1) | plane(3) << 16;
+      uint32_t lines = 0;
+#pragma unroll
+      for (int tz = 0; tz < 3; ++tz) {
+        const unsigned z = z_.offsets >> 4 * tz;
+        lines |= (((z & 4) != 0 ? high : low) >> (z & 3) & ((z & kNoSource) != 0 ? 0 : 0x11111111U)) << tz;
+      }
+#pragma unroll
+      for (int ty = 0; ty < 3; ++ty) {
+        const unsigned y = y_.offsets >> 4 * ty;
+        mask |= (lines >> (y & 7) * 4 & (((x | y) & kNoSource) != 0 ? 0 : 7)) << (tx * 3 + ty) * 3;
+      }
+    }
+    return mask;
+  }
+
  private:
   static constexpr unsigned kNoSource = 8;
 

@@ -6,6 +6,17 @@
 namespace lb::kernels {
 namespace {
 
+template <class Search>
+__device__ __forceinline__ uint32_t taps_present(const Search& search, int first_tap) {
+  uint32_t word = 0;
+  for_tap_word(search, first_tap, [&](int i, int place) { word |= (place >= 0 ? 1U : 0U) << i; });
+  return word;
+}
+
+__device__ __forceinline__ uint32_t taps_present(const NearSearch<3>& search, int /*first_tap*/) {
+  return search.tap_mask();
+}
+
 // blockIdx.y is the split.
 template <class Search>
 __global__ __launch_bounds__(kSearchThreads) void find_masks(Lookup lookup, BrickIndex index, MaskShape shape,
@@ -20,8 +31,7 @@ __global__ __launch_bounds__(kSearchThreads) void find_masks(Lookup lookup, Bric
   const int split_first = blockIdx.y * shape.taps_per_split;
   uint32_t mask = 0;
   for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
-    uint32_t word = 0;
-    for_tap_word(search, first_tap, [&](int i, int place) { word |= (place >= 0 ? 1U : 0U) << i; });
+    uint32_t word = taps_present(search, first_tap);
     if (tap_count(search) <= 32) {
       mask = static_cast<uint32_t>(uint64_t{word} >> split_first & ((uint64_t{1} << shape.bits) - 1));
       break;
