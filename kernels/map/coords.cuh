@@ -55,8 +55,10 @@ struct AxisWindow {
     int64_t wide;
     if (from_coarse) {
       wide = int64_t{stride} * cell + shift;
-    } else if (stride == 1) {
+    } else if (stride <= 2) {
       wide = int64_t{cell} - shift;
+      if ((wide & (stride - 1)) != 0) return false;
+      wide >>= stride - 1;
     } else {
       // Dividing the cell first keeps both divisions in 32 bits.
       const int rest = cell % stride - shift;

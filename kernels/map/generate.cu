@@ -55,9 +55,20 @@ struct Candidates {
   }
 };
 
-// A slot names the candidate that claimed it, so that one atomic publishes a cell of any size: its row plus
-// one (32 bits), the top of its hash (16) and its choice (16). An empty slot is 0.
+// One atomic publishes a cell of any size. A slot holds the cell itself if that fits 63 bits, and otherwise
+// names the candidate that claimed it: its row plus one (31 bits), the top of its hash (16) and its choice
+// (16).
 using Slot = unsigned long long;
+constexpr Slot kEmptySlot = 0;
+constexpr Slot kHoldsCell = Slot{1} << 63;
+
+// 9 bits of batch and 18 of each axis; kEmptySlot if the cell needs more.
+__device__ __forceinline__ Slot slot_holding(int4 cell) {
+  constexpr uint32_t kHalf = 1 << 17;
+  const uint32_t x = cell.y + kHalf, y = cell.z + kHalf, z = cell.w + kHalf;
+  if ((x | y | z) >= 2 * kHalf || static_cast<uint32_t>(cell.x) >= 1 << 9) return kEmptySlot;
+  return kHoldsCell | static_cast<Slot>(cell.x) << 54 | Slot{x} << 36 | Slot{y} << 18 | z;
+}
 
 struct GenerationScratch {
   size_t slot_count;
@@ -79,11 +90,17 @@ __device__ bool claim(const Candidates& candidates, const GenerationScratch& set
                       int choice, int4 cell) {
   const uint32_t hash = hash_row(cell);
   const uint32_t tag = (hash * 0x9E3779B1U) & 0xFFFF0000U;
-  const Slot mine = static_cast<Slot>(row + 1) << 32 | tag | static_cast<uint32_t>(choice);
+  const Slot whole = slot_holding(cell);
+  const Slot mine =
+      whole != kEmptySlot ? whole : static_cast<Slot>(row + 1) << 32 | tag | static_cast<uint32_t>(choice);
+  // The longest chain of probes sets the kernel's time, and a stride of each cell's own halves it.
+  const uint32_t stride = tag >> 16 | 1;
   for (size_t probe = 0; probe < set.slot_count; ++probe) {
-    const Slot holder = atomicCAS(&set.slots[(hash + probe) & (set.slot_count - 1)], Slot{0}, mine);
-    if (holder == 0) return true;
-    if ((holder & 0xFFFF0000U) == tag) {
+    const Slot holder =
+        atomicCAS(&set.slots[(hash + probe * stride) & (set.slot_count - 1)], kEmptySlot, mine);
+    if (holder == kEmptySlot) return true;
+    if (holder == mine) return false;
+    if (((holder | mine) & kHoldsCell) == 0 && (holder & 0xFFFF0000U) == tag) {
       int4 held;
       candidates.cell_of(static_cast<int64_t>(holder >> 32) - 1, static_cast<int>(holder & 0xFFFF), held);
       if (same_row(held, cell)) return false;
