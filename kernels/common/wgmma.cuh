@@ -30,10 +30,17 @@ __device__ __forceinline__ uint64_t advanced(uint64_t descriptor, uint32_t bytes
 
 __device__ __forceinline__ void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-// Waits for every multiply that this warpgroup has issued.
+__device__ __forceinline__ void commit_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+// Waits until at most kPending of this warpgroup's committed groups are in flight.
+template <int kPending>
+__device__ __forceinline__ void await_wgmmas() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(kPending) : "memory");
+}
+
 __device__ __forceinline__ void finish_wgmmas() {
-  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  commit_wgmmas();
+  await_wgmmas<0>();
 }
 
 // Keeps the compiler from moving uses of the sums across the instructions above.

@@ -143,6 +143,15 @@ __device__ __forceinline__ void multiply_tiles(const WgradArguments& arguments, 
   const auto member = [&](int own) { return own * kMultipliers + (own + warp / 4) % kMultipliers; };
   float sums[kTapsEach][kPanelChannels / 2] = {};
   TileCursor cursor(edges, block.share);
+  int held_slot = -1;
+  const auto finish_tile = [&] {
+    await_wgmmas<0>();
+    if (held_slot >= 0) ring.emptied[held_slot].arrive();
+    held_slot = -1;
+  };
+  // With room for two tiles, one is multiplied during the wait for the next.
+  const bool overlaps = ring.stages >= 2 * (kMostBundleTaps + 1);
+  for (auto& tap_sums : sums) pin(tap_sums);
   for (int left = cursor.tiles_left(); left > 0; --left) {
     const unsigned mask = cursor.take();
     if (mask == 0) continue;
@@ -152,19 +161,21 @@ __device__ __forceinline__ void multiply_tiles(const WgradArguments& arguments, 
     ring.filled[watched.slot].wait(watched.parity);
     __syncwarp();
     fence_async_proxy();
+    finish_tile();
 #pragma unroll
     for (int own = 0; own < kTapsEach; ++own) {
       if ((mask >> member(own) & 1) == 0) continue;
       const int slot = ring.ahead(1 + __popc(mask & ((1U << member(own)) - 1))).slot;
-      pin(sums[own]);
       begin_wgmmas();
       multiply_panels<T>(sums[own], ring.base + slot * kPanelBytes, ring.base + ring.slot * kPanelBytes);
-      finish_wgmmas();
-      pin(sums[own]);
+      commit_wgmmas();
     }
-    if (lane_id() < panels) ring.emptied[watched.slot].arrive();
+    if (lane_id() < panels) held_slot = watched.slot;
+    if (!overlaps) finish_tile();
     ring.advance(panels);
   }
+  finish_tile();
+  for (auto& tap_sums : sums) pin(tap_sums);
 
 #pragma unroll
   for (int own = 0; own < kTapsEach; ++own) {

@@ -47,12 +47,9 @@ std::vector<WgradTile> sensible_tiles(const Layer& layer, const DeviceInfo& devi
                              {kWgmma, 128, 256, 4},
                              {kWgmma, 256, 128, 4}},
                             layer);
-  const WgradTile& best = wgmma[0];
-  std::vector<WgradTile> tiles{best, portable[0], {kWgmma, best.in, best.out, best.stages == 6 ? 4 : 3}};
-  if (best.in == 32) tiles.insert(tiles.end(), {wgmma[1], {kWgmma, 32, 32, 8}});
-  if (best.in == 64) tiles.insert(tiles.end(), {{kWgmma, 64, 64, 5}, {kWgmma, 64, 64, 8}});
-  if (best.in != best.out) tiles.push_back({kWgmma, 128, 128, 4});
-  return tiles;
+  // A single deep ring gains a few percent on the largest clouds.
+  if (wgmma[0].in == 64) return {wgmma[0], portable[0], {kWgmma, 64, 64, 8}};
+  return {wgmma[0], portable[0]};
 }
 
 // Taps differ in size, and evening them out takes about two workers to a tap.
@@ -88,7 +85,7 @@ int WgradChoice::bands(const Problem& problem) const {
 std::vector<WgradChoice> wgrad_choices(WgradEdges edges, const Problem& problem, const DeviceInfo& device) {
   std::vector<WgradChoice> choices;
   if (edges == WgradEdges::bundled) {
-    for (const auto& [panels, megabytes] : {std::pair(24, 4), {16, 4}, {28, 4}, {24, 2}, {24, 8}, {24, 16}}) {
+    for (const auto& [panels, megabytes] : {std::pair(28, 16), {16, 16}, {28, 32}}) {
       choices.push_back({edges, {WgradEngine::bundled, 64, 64, panels}, 1, megabytes});
     }
     return choices;
@@ -100,11 +97,8 @@ std::vector<WgradChoice> wgrad_choices(WgradEdges edges, const Problem& problem,
   const WgradChoice best = choices[0];
   choices.push_back({edges, best.tile, best.waves + 1, kBandMegabytes});
   if (edges != WgradEdges::pairs) return choices;
-  if (best.waves > 1) choices.push_back({edges, best.tile, best.waves - 1, kBandMegabytes});
-  for (const int megabytes : {kBandMegabytes * 2 / 3, kBandMegabytes * 3 / 2}) {
-    const WgradChoice other{edges, best.tile, best.waves, megabytes};
-    if (other.bands(problem) != best.bands(problem)) choices.push_back(other);
-  }
+  const WgradChoice narrower{edges, best.tile, best.waves, kBandMegabytes * 2 / 3};
+  if (narrower.bands(problem) != best.bands(problem)) choices.push_back(narrower);
   return choices;
 }
 
