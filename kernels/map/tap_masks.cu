@@ -6,6 +6,7 @@
 namespace lb::kernels {
 namespace {
 
+// Bit i is tap first_tap + i.
 template <class Search>
 __device__ __forceinline__ uint32_t taps_present(const Search& search, int first_tap) {
   uint32_t word = 0;
@@ -13,39 +14,48 @@ __device__ __forceinline__ uint32_t taps_present(const Search& search, int first
   return word;
 }
 
-__device__ __forceinline__ uint32_t taps_present(const NearSearch<3>& search, int /*first_tap*/) {
-  return search.tap_mask();
+__device__ __forceinline__ uint32_t taps_present(const NearSearch<3>& search, int first_tap) {
+  return search.tap_mask() >> first_tap;
 }
 
-// blockIdx.y is the split.
 template <class Search>
-__global__ __launch_bounds__(kSearchThreads) void find_masks(Lookup lookup, BrickIndex index, MaskShape shape,
-                                                             uint32_t* masks, unsigned* frequencies) {
-  __shared__ unsigned counts[32];
-  if (threadIdx.x < 32) counts[threadIdx.x] = 0;
+__device__ __forceinline__ uint32_t split_mask(const Search& search, const MaskShape& shape, int split) {
+  const int split_first = split * shape.taps_per_split;
+  uint32_t mask = 0;
+  const int end = min(split_first + shape.taps_per_split, tap_count(search));
+  for (int first_tap = split_first; first_tap < end; first_tap += 32) {
+    uint32_t word = taps_present(search, first_tap);
+    if (shape.taps_per_bit == 1) return word & ~0U >> (32 - shape.bits);
+    for (; word != 0; word &= word - 1) {
+      const int tap = first_tap + __ffs(word) - 1;
+      if (tap < end) mask |= 1U << (tap - split_first) / shape.taps_per_bit;
+    }
+  }
+  return mask;
+}
+
+// The probes' latency bounds it, so it gives up a few registers for a third block on each multiprocessor.
+template <class Search>
+__global__ __launch_bounds__(kSearchThreads, 3) void find_masks(Lookup lookup, BrickIndex index,
+                                                                MaskShape shape, uint32_t* masks,
+                                                                unsigned* frequencies) {
+  extern __shared__ unsigned counts[];  // [splits, 32]
+  for (int count = threadIdx.x; count < 32 * shape.splits; count += kSearchThreads) counts[count] = 0;
   __syncthreads();
   await_previous_kernel();
   const int row = static_cast<int>(thread_item());
   const bool present = row < lookup.queries.count;
   const Search search(lookup, index, present ? row : -1);
-  const int split_first = blockIdx.y * shape.taps_per_split;
-  uint32_t mask = 0;
-  for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
-    uint32_t word = taps_present(search, first_tap);
-    if (tap_count(search) <= 32) {
-      mask = static_cast<uint32_t>(uint64_t{word} >> split_first & ((uint64_t{1} << shape.bits) - 1));
-      break;
-    }
-    for (; word != 0; word &= word - 1) {
-      const int tap = first_tap + __ffs(word) - 1 - split_first;
-      if (tap >= 0 && tap < shape.taps_per_split) mask |= 1U << tap / shape.taps_per_bit;
-    }
+#pragma unroll 1
+  for (int split = 0; split < shape.splits; ++split) {
+    const uint32_t mask = split_mask(search, shape, split);
+    if (present) masks[int64_t{split} * lookup.queries.count + row] = mask;
+    if (frequencies != nullptr) atomicAdd(&counts[split * 32 + lane_id()], __popc(transpose_bits(mask)));
   }
-  if (present) masks[int64_t{blockIdx.y} * lookup.queries.count + row] = mask;
   if (frequencies == nullptr) return;
-  atomicAdd(&counts[lane_id()], __popc(transpose_bits(mask)));
   __syncthreads();
-  if (threadIdx.x < 32) atomicAdd(&frequencies[blockIdx.y * 32 + threadIdx.x], counts[threadIdx.x]);
+  for (int count = threadIdx.x; count < 32 * shape.splits; count += kSearchThreads)
+    atomicAdd(&frequencies[count], counts[count]);
 }
 
 }  // namespace
@@ -54,7 +64,7 @@ void find_tap_masks(const Lookup& lookup, const BrickIndex& sources, const MaskS
                     unsigned* frequencies, cudaStream_t stream) {
   if (frequencies != nullptr) fill_words(frequencies, 32 * shape.splits, 0, stream);
   Grid grid = grid_for(lookup.queries.count, kSearchThreads);
-  grid.blocks.y = shape.splits;
+  grid.shared_bytes = sizeof(unsigned) * 32 * shape.splits;
   with_search(lookup, [&](auto search) {
     launch_early(find_masks<typename decltype(search)::Type>, grid, stream, lookup, sources, shape, masks,
                  frequencies);
