@@ -2,7 +2,7 @@
 
 #include "kernels/common/mma.cuh"
 
-// Hopper's shared-memory barriers, bulk copies and clusters.
+// Hopper's shared-memory barriers and bulk copies.
 namespace lb::kernels {
 
 class Barrier {
@@ -26,15 +26,6 @@ class Barrier {
 
   __device__ void arrive() {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
-  }
-
-  // On this barrier's twin in a block of the cluster.
-  __device__ void arrive_in(uint32_t block_rank) {
-    asm volatile(
-        "{.reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, "
-        "[twin];}" ::"r"(address()),
-        "r"(block_rank)
-        : "memory");
   }
 
   // The phase then also waits for this many bytes of bulk copies.
@@ -73,41 +64,9 @@ __device__ __forceinline__ void bulk_copy(uint32_t target, const void* source, u
       : "memory");
 }
 
-__device__ __forceinline__ uint32_t cluster_rank() {
-  uint32_t rank;
-  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-  return rank;
-}
-
-// Every block of the cluster calls this and gets all the bytes, of which it reads only its share from L2.
-template <int kCluster>
-__device__ __forceinline__ void shared_bulk_copy(uint32_t target, const char* source, uint32_t bytes,
-                                                 Barrier& landed) {
-  if constexpr (kCluster == 1) {
-    bulk_copy(target, source, bytes, landed);
-  } else {
-    const uint32_t share = bytes / kCluster;
-    const uint32_t first = cluster_rank() * share;
-    asm volatile(
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], "
-        "%2, [%3], %4;" ::"r"(target + first),
-        "l"(source + first), "r"(share), "r"(landed.address()), "h"(uint16_t{(1 << kCluster) - 1})
-        : "memory");
-  }
-}
-
 // Orders ordinary shared-memory writes before the tensor cores' and the copy engine's accesses.
 __device__ __forceinline__ void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-}
-
-template <int kCluster>
-__device__ __forceinline__ void sync_cluster() {
-  if constexpr (kCluster == 1) {
-    __syncthreads();
-  } else {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-  }
 }
 
 // The first 1024-byte boundary of dynamic shared memory, as swizzled matrices need.

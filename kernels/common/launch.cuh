@@ -10,7 +10,6 @@ struct Grid {
   dim3 blocks;
   dim3 threads;
   size_t shared_bytes = 0;
-  unsigned cluster_blocks = 1;
 };
 
 // One thread per item.
@@ -31,16 +30,11 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream
                                static_cast<int>(grid.shared_bytes)),
           "reserving shared memory");
   }
-  cudaLaunchAttribute attributes[2]{};
-  cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes, stream, attributes, 0};
-  if (early) {
-    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
-  }
-  if (grid.cluster_blocks > 1) {
-    attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
-    attributes[config.numAttrs++].val.clusterDim = {grid.cluster_blocks, 1, 1};
-  }
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
+                                  stream,      &overlap,     early ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
@@ -69,6 +63,17 @@ __device__ __forceinline__ void await_previous_kernel() {
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
+
+// In place of await_previous_kernel() in a kernel whose results the next may read, through L2, before its own
+// wait: that one then starts only when this one's threads have published their writes and ended.
+struct SettledKernel {
+  __device__ SettledKernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  }
+  __device__ ~SettledKernel() { __threadfence(); }
+};
 
 inline int multiprocessor_count() {
   int device = 0;

@@ -7,8 +7,14 @@ namespace lb::kernels {
 
 __device__ __forceinline__ int lane_id() { return threadIdx.x % 32; }
 
-// Through a shuffle, so that the compiler knows that the warp agrees on it.
-__device__ __forceinline__ int warp_id() { return __shfl_sync(kFullWarp, threadIdx.x / 32, 0); }
+// A value that the warp agrees on. The shuffle tells the compiler so, and keeps it from computing the value
+// again.
+template <class T>
+__device__ __forceinline__ T warp_uniform(T value) {
+  return __shfl_sync(kFullWarp, value, 0);
+}
+
+__device__ __forceinline__ int warp_id() { return warp_uniform(threadIdx.x / 32); }
 
 template <class Fold>
 __device__ __forceinline__ unsigned fold_lanes(unsigned value, int lanes, Fold fold) {

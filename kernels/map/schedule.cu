@@ -25,7 +25,7 @@ template <class Search>
 __global__ __launch_bounds__(kSearchThreads) void write_tiles(Lookup lookup, BrickIndex index, RowOrder order,
                                                               Schedule schedule) {
   __shared__ uint32_t run_masks[kSearchThreads / kShortestTile];
-  await_previous_kernel();
+  const SettledKernel settled;
   const int height = schedule.tile_rows;
   const int position = static_cast<int>(thread_item());
   const int split_tiles = schedule.tiles / schedule.splits;
@@ -85,7 +85,7 @@ __global__ void queue_longest_first(Schedule schedule, int chunk_tiles) {
   __shared__ unsigned starts[32];
   if (threadIdx.x < 32) starts[threadIdx.x] = 0;
   __syncthreads();
-  await_previous_kernel();
+  const SettledKernel settled;
   const int first = blockIdx.x * chunk_tiles;
   const int end = min(first + chunk_tiles, schedule.tiles);
   const auto bin = [&](int2 entry) { return (schedule.max_steps - entry.y) * 32 / schedule.max_steps; };
@@ -101,7 +101,7 @@ __global__ void queue_longest_first(Schedule schedule, int chunk_tiles) {
 }
 
 __global__ void write_identity_tiles(Schedule schedule) {
-  await_previous_kernel();
+  const SettledKernel settled;
   const int row = static_cast<int>(thread_item());
   const int tile = row / schedule.tile_rows;
   if (tile >= schedule.tiles) return;

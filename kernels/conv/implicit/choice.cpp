@@ -60,9 +60,10 @@ std::vector<NamedSchedule> schedules_for(const GemmKernel& kernel, const GemmPro
                                          const MapUse& use, const Gpu& gpu) {
   const int rows = problem.target_rows, height = kernel.tile_rows;
   const int whole = round_up(std::max(rows, 1), kOrderBlock);
-  // Half of L2 serves each half of the GPU, and the results pass through it too.
-  const int chunk = chunk_rows_for(rows, problem.row_bytes(), gpu.cache_bytes / 3);
-  const int small_chunk = chunk_rows_for(rows, problem.row_bytes(), gpu.cache_bytes / 12);
+  // Wide rows are bound by the multiplies, which longer chunks save, so they count as narrower.
+  const bool cached = size_t{1} * problem.source_rows * problem.row_bytes() <= gpu.cache_bytes;
+  const int chunk =
+      cached ? whole : chunk_rows_for(rows, std::min(problem.row_bytes(), 128), gpu.cache_bytes / 3);
   std::vector<NamedSchedule> schedules;
   const auto add = [&](Ordering ordering, int splits, int chunk_rows, const std::string& tail) {
     schedules.push_back(
@@ -74,15 +75,19 @@ std::vector<NamedSchedule> schedules_for(const GemmKernel& kernel, const GemmPro
   if (problem.weights.taps == 1) return schedules;
   add(Ordering::sorted, 1, chunk, "");
   if (!use.once) add(Ordering::peeled, 1, chunk, "");
-  if (!use.once && chunk < whole) add(Ordering::peeled, 1, small_chunk, "-near");
+
   const bool splits_fit = int64_t{rows} * 3 < INT32_MAX;
   if (problem.weights.taps < 6 || !splits_fit ||
       (kernel.engine != Engine::streamed && kernel.engine != Engine::tiled)) {
     return schedules;
   }
-  for (const int splits : {2, 3}) {
-    add(use.once ? Ordering::sorted : Ordering::peeled, splits, chunk, splits == 2 ? "-2" : "-3");
-  }
+  const Ordering finest = use.once ? Ordering::sorted : Ordering::peeled;
+  add(finest, 3, chunk, "-3");
+  // Splits pay only where whole tiles leave processors idle.
+  if (ceil_div(rows, height) > gpu.processors) return schedules;
+  add(finest, 2, chunk, "-2");
+  add(Ordering::unsorted, 2, whole, "-2");
+  if (!use.once) add(Ordering::sorted, 2, chunk, "-2");
   return schedules;
 }
 

@@ -38,7 +38,7 @@ struct GemmChoice {
 // Every sensible choice, the best guess first. Empty if no kernel computes the problem on this GPU.
 std::vector<GemmChoice> gemm_choices(const GemmProblem& problem, const MapUse& use, const Gpu& gpu);
 
-// A rough time, good only for ranking choices.
+// A rough time for a launch and its share of the schedule, good only for ranking choices.
 double estimate_us(const GemmKernel& kernel, const ScheduleShape& schedule, const GemmProblem& problem,
                    const MapUse& use, const Gpu& gpu);
 

@@ -21,7 +21,7 @@ __device__ Bits weight_at(const Weights& weights, int tap, int in, int out) {
 template <class Bits>
 __global__ void pack_chunks(Weights weights, Packing packing, uint4* packed) {
   constexpr int kPerChunk = 16 / sizeof(Bits), kPerWord = 4 / sizeof(Bits);
-  await_previous_kernel();
+  const SettledKernel settled;
   const WeightTiling& tiling = packing.tiling;
   const int panel_chunks = tiling.panel_bytes / 16, row_chunks = packing.panels * panel_chunks;
   const int item = static_cast<int>(thread_item());

@@ -9,11 +9,11 @@ namespace lb::kernels {
 namespace {
 
 template <int kBytesPerRow, int kColumnsPerBlock, int kWarpgroupsPerBlock, int kStepsInFlight,
-          int kClusterBlocks>
+          int kBlocksPerProcessor = 1>
 struct ResidentShape {
   static constexpr int kRowBytes = kBytesPerRow, kColumns = kColumnsPerBlock,
                        kWarpgroups = kWarpgroupsPerBlock;
-  static constexpr int kDepth = kStepsInFlight, kCluster = kClusterBlocks;
+  static constexpr int kDepth = kStepsInFlight, kOccupancy = kBlocksPerProcessor;
   static constexpr int kTapBytes = kColumns * kRowBytes;
 };
 
@@ -23,24 +23,19 @@ template <int kDepth>
 class BatchWalk {
  public:
   __device__ BatchWalk(const Schedule& schedule, int worker, int workers)
-      : schedule_(schedule),
-        worker_(worker),
-        workers_(workers),
-        entry_(entry_of(0)),
-        next_entry_(entry_of(1)) {
+      : schedule_(schedule), worker_(worker), workers_(workers), next_entry_(entry_of(0)) {
+    begin_tile();
     load();
   }
 
-  __device__ int steps_left() const { return entry_.y - step_; }
-  __device__ int2 targets() const { return lane_rows(schedule_.targets, entry_.x); }
+  __device__ int steps_left() const { return steps_left_; }
+  __device__ int2 targets() const { return __ldcg(lane_rows(schedule_.targets, tile_)); }
 
   __device__ void advance() {
-    step_ += kDepth;
-    if (step_ >= entry_.y) {
-      step_ = 0;
-      entry_ = next_entry_;
-      next_entry_ = entry_of(++round_ + 1);
-    }
+    steps_left_ -= kDepth;
+    words_ += kDepth;
+    lists_ += kDepth * kPairsPerList;
+    if (steps_left_ <= 0) begin_tile();
     load();
   }
 
@@ -48,55 +43,69 @@ class BatchWalk {
   int2 sources[kDepth];
 
  private:
+  static constexpr int kPairsPerList = kGroupRows / 2;
+
   __device__ int2 entry_of(int round) const {
     const int position = snake_position(round, worker_, workers_);
-    return position < schedule_.tiles ? schedule_.queue[position] : int2{};
+    return position < schedule_.tiles ? __ldcg(schedule_.queue + position) : int2{};
   }
 
-  __device__ static int2 lane_rows(const int32_t* lists, int64_t list) {
-    return reinterpret_cast<const int2*>(lists + list * kGroupRows)[threadIdx.x % kWarpgroup / 4];
+  __device__ static const int2* lane_rows(const int32_t* lists, uint64_t list) {
+    return reinterpret_cast<const int2*>(lists) + list * kPairsPerList + threadIdx.x % kWarpgroup / 4;
+  }
+
+  __device__ void begin_tile() {
+    tile_ = next_entry_.x;
+    steps_left_ = warp_uniform(next_entry_.y);
+    const uint64_t first = uint64_t{tile_} * static_cast<uint32_t>(schedule_.max_steps);
+    words_ = schedule_.steps + first + lane_id();
+    lists_ = lane_rows(schedule_.sources, first);
+    next_entry_ = entry_of(++round_);
   }
 
   __device__ void load() {
-    const int64_t at = int64_t{entry_.x} * schedule_.max_steps + step_;
-    lane_word = lane_id() < min(steps_left(), kDepth) ? schedule_.steps[at + lane_id()] : 0;
+    lane_word = lane_id() < min(steps_left_, kDepth) ? __ldcg(words_) : 0;
 #pragma unroll
     for (int i = 0; i < kDepth; ++i)
-      sources[i] = i < steps_left() ? lane_rows(schedule_.sources, at + i) : int2{-1, -1};
+      sources[i] = i < steps_left_ ? __ldcg(lists_ + i * kPairsPerList) : int2{-1, -1};
   }
 
   const Schedule& schedule_;
   int worker_, workers_;
-  int2 entry_, next_entry_;
-  int round_ = 0, step_ = 0;
+  int2 next_entry_;
+  int round_ = 0, steps_left_ = 0;
+  uint32_t tile_ = 0;
+  const uint32_t* words_ = nullptr;
+  const int2* lists_ = nullptr;
 };
 #endif
 
 // blockIdx.y is the column block.
 template <class T, class Shape>
-__global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup,
-                             1) void resident_gemm(const __grid_constant__ GemmArguments gemm) {
+__global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) void resident_gemm(
+    const __grid_constant__ GemmArguments gemm) {
 #if LB_HOPPER
   constexpr int kHalves = Shape::kRowBytes / 64;
-  __shared__ Barrier weights_landed;
-  const uint32_t weights = aligned_shared_base();
+  const uint32_t weights = warp_uniform(aligned_shared_base()), bytes = gemm.taps * Shape::kTapBytes;
+  const uint64_t first_tap = matrix_descriptor<Shape::kRowBytes>(weights);
+  Barrier& weights_landed = *static_cast<Barrier*>(__cvta_shared_to_generic(weights + bytes));
   if (threadIdx.x == 0) weights_landed.init(1);
   fence_async_proxy();
-  sync_cluster<Shape::kCluster>();
-  await_previous_kernel();
+  __syncthreads();
+
   const int warp = warp_id();
+  if (threadIdx.x == 0) {
+    weights_landed.arrive_expecting(bytes);
+    bulk_copy(weights, gemm.weights + size_t{blockIdx.y} * bytes, bytes, weights_landed);
+  }
   BatchWalk<Shape::kDepth> walk(gemm.schedule, warp / 4 * gridDim.x + blockIdx.x,
                                 Shape::kWarpgroups * gridDim.x);
-  if (threadIdx.x == 0) {
-    const uint32_t bytes = gemm.taps * Shape::kTapBytes;
-    weights_landed.arrive_expecting(bytes);
-    shared_bulk_copy<Shape::kCluster>(weights, gemm.weights + size_t{blockIdx.y} * bytes, bytes,
-                                      weights_landed);
-  }
+  // The schedule and the weights are settled, so only now is the previous kernel needed.
+  await_previous_kernel();
 
   float sums[Shape::kColumns / 2] = {};
   while (true) {
-    const int steps = __shfl_sync(kFullWarp, walk.steps_left(), 0);
+    const int steps = walk.steps_left();
     if (steps <= 0) break;
     uint4 upper[Shape::kDepth][kHalves], lower[Shape::kDepth][kHalves];
 #pragma unroll
@@ -116,7 +125,7 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup,
     for (int i = 0; i < Shape::kDepth; ++i) {
       if (i >= steps) break;
       const int tap = step_tap(__shfl_sync(kFullWarp, lane_word, i));
-      const uint64_t b = matrix_descriptor<Shape::kRowBytes>(weights + tap * Shape::kTapBytes);
+      const uint64_t b = advanced(first_tap, tap * Shape::kTapBytes);
       uint4 a[kHalves][2];
 #pragma unroll
       for (int half = 0; half < kHalves; ++half) {
@@ -140,28 +149,29 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup,
   }
   // A block's shared memory must outlive every copy into it.
   weights_landed.wait(0);
-  if constexpr (Shape::kCluster > 1) sync_cluster<Shape::kCluster>();
+
 #endif
 }
 
 template <class T, class Shape>
 void launch_resident_gemm(const GemmArguments& gemm, cudaStream_t stream) {
-  const int clusters = max(multiprocessor_count() / gemm.column_blocks / Shape::kCluster, 1);
-  const int blocks = min(clusters, ceil_div(gemm.schedule.tiles, Shape::kCluster)) * Shape::kCluster;
+  const int blocks =
+      min(max(multiprocessor_count() * Shape::kOccupancy / gemm.column_blocks, 1), gemm.schedule.tiles);
   const Grid grid{dim3(blocks, gemm.column_blocks), Shape::kWarpgroups * kWarpgroup,
-                  size_t{1} * gemm.taps * Shape::kTapBytes + kSwizzleAlignment, Shape::kCluster};
+                  size_t{1} * gemm.taps * Shape::kTapBytes + kSwizzleAlignment + sizeof(Barrier)};
   launch_early(resident_gemm<T, Shape>, grid, stream, gemm);
 }
 
 template <class Shape, class... Types>
-void add_shape(std::vector<GemmKernel>& list) {
+void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
   const std::string name = shape_name("resident", kGroupRows * Shape::kWarpgroups, Shape::kColumns) + "d" +
-                           std::to_string(Shape::kDepth) + (Shape::kCluster > 1 ? "pair" : "");
+                           std::to_string(Shape::kDepth) + (Shape::kOccupancy > 1 ? "twin" : "");
   (list.push_back({name,
                    Engine::resident,
                    kScalarOf<Types>,
                    kGroupRows,
                    {Shape::kColumns, Shape::kRowBytes, 1, true, true},
+                   cost,
                    launch_resident_gemm<Types, Shape>}),
    ...);
 }
@@ -169,14 +179,10 @@ void add_shape(std::vector<GemmKernel>& list) {
 }  // namespace
 
 void add_resident_kernels(std::vector<GemmKernel>& list) {
-  add_shape<ResidentShape<64, 32, 6, 3, 1>, __half, __nv_bfloat16>(list);
-  add_shape<ResidentShape<64, 32, 4, 6, 1>, __half>(list);
-  add_shape<ResidentShape<64, 32, 8, 2, 1>, __half>(list);
-  add_shape<ResidentShape<64, 64, 4, 4, 1>, __half, __nv_bfloat16>(list);
-  add_shape<ResidentShape<128, 64, 4, 3, 2>, __half, __nv_bfloat16>(list);
-  add_shape<ResidentShape<128, 64, 4, 3, 1>, __half>(list);
-  add_shape<ResidentShape<128, 64, 5, 2, 2>, __half>(list);
-  add_shape<ResidentShape<128, 64, 3, 5, 2>, __half>(list);
+  add_shape<ResidentShape<64, 32, 3, 3, 2>, __half, __nv_bfloat16>(list, {1.1, 0.063, 0.285, 0.18});
+  add_shape<ResidentShape<64, 32, 5, 5>, __half, __nv_bfloat16>(list, {1.0, 0.063, 0.259, 0.24});
+  add_shape<ResidentShape<64, 64, 4, 4>, __half, __nv_bfloat16>(list, {1.0, 0.080, 0.291, 0.39});
+  add_shape<ResidentShape<128, 64, 4, 3>, __half, __nv_bfloat16>(list, {1.0, 0.156, 0.415, 0.46});
 }
 
 }  // namespace lb::kernels

@@ -35,7 +35,9 @@ __device__ __forceinline__ void store_runs(const SumTarget& target, const float 
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = half == 0 ? rows.x : rows.y;
-    Out* const values = static_cast<Out*>(target.values) + int64_t{row} * target.channels + lane_channel;
+    Out* const values = static_cast<Out*>(target.values) +
+                        uint64_t{static_cast<uint32_t>(row)} * static_cast<uint32_t>(target.channels) +
+                        lane_channel;
 #pragma unroll
     for (int run = 0; run < kSums / 2 / kRun; ++run) {
       const int offset = run * 4 * kRun;
@@ -87,10 +89,39 @@ __device__ __forceinline__ void store_sums(const SumTarget& target, const float 
   if constexpr (kSlabs == 2) store_sums<T>(target, sums[1], rows[1], first_channel);
 }
 
-// The 16 bytes at `offset` of a row; zeros if the row is absent or ends before them.
+// The same value, but the compiler moves no computation across this point.
+template <class T>
+__device__ __forceinline__ T opaque(T value) {
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+  return value;
+}
+
+// One instruction, which the compiler does not find by itself.
+__device__ __forceinline__ const char* row_address(const char* base, uint32_t row, uint32_t row_bytes) {
+  const char* address;
+  asm volatile("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(row), "r"(row_bytes), "l"(base));
+  return address;
+}
+
+// Read as unsigned, the source rows below this are present and reach past `offset`.
+__device__ __forceinline__ uint32_t row_bound(const GemmArguments& gemm, int offset) {
+  return offset < gemm.row_bytes ? INT32_MAX : 0;
+}
+
+// The 16 bytes at `offset` of a row; zeros if the row is absent or ends before them. In assembly, or the
+// compiler waits for one load before it starts the next.
 __device__ __forceinline__ uint4 gather_chunk(const GemmArguments& gemm, int row, int offset) {
-  if (row < 0 || offset >= gemm.row_bytes) return {};
-  return *reinterpret_cast<const uint4*>(gemm.features + offset + int64_t{row} * gemm.row_bytes);
+  uint4 chunk{};
+  asm volatile(
+      "{.reg .pred present; setp.lt.u32 present, %5, %6; @present ld.global.v4.u32 {%0,%1,%2,%3}, [%4];}"
+      : "+r"(chunk.x), "+r"(chunk.y), "+r"(chunk.z), "+r"(chunk.w)
+      : "l"(row_address(gemm.features + offset, row, gemm.row_bytes)), "r"(row),
+        "r"(row_bound(gemm, offset)));
+  return chunk;
 }
 
 template <int kSums>

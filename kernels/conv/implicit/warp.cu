@@ -102,12 +102,13 @@ void launch_warp_gemm(const GemmArguments& gemm, cudaStream_t stream) {
 }
 
 template <class Shape, class... Types>
-void add_shape(std::vector<GemmKernel>& list) {
+void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
   (list.push_back({shape_name(Shape::kThin ? "thin" : "mma", Shape::kRows, Shape::kColumns),
                    Shape::kThin ? Engine::thin : Engine::warp,
                    kScalarOf<Types>,
                    Shape::kRows,
                    {Shape::kColumns, Shape::kPanelBytes},
+                   cost,
                    launch_warp_gemm<Types, Shape>}),
    ...);
 }
@@ -115,9 +116,10 @@ void add_shape(std::vector<GemmKernel>& list) {
 }  // namespace
 
 void add_warp_kernels(std::vector<GemmKernel>& list) {
-  add_shape<WarpShape<16, 32, 4>, __half, __nv_bfloat16, Tf32, __nv_fp8_e4m3>(list);
-  add_shape<WarpShape<32, 64, 2>, __half, __nv_bfloat16, Tf32>(list);
-  add_shape<WarpShape<16, 32, 2, true>, __half, __nv_bfloat16, Tf32>(list);
+  add_shape<WarpShape<16, 32, 4>, __half, __nv_bfloat16, Tf32, __nv_fp8_e4m3>(list,
+                                                                              {1.6, 0.020, 0.264, 0.07});
+  add_shape<WarpShape<32, 64, 2>, __half, __nv_bfloat16, Tf32>(list, {1.7, 0.065, 0.544, 0.20});
+  add_shape<WarpShape<16, 32, 2, true>, __half, __nv_bfloat16, Tf32>(list, {4.0, 0.008, 0.105, 0.06});
 }
 
 }  // namespace lb::kernels

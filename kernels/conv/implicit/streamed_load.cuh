@@ -1,0 +1,141 @@
+#pragma once
+
+#include "kernels/conv/implicit/streamed_rings.cuh"
+
+namespace lb::kernels::streamed {
+
+// One warp. It claims a tile only when it has room for it, so the longest-first queue balances itself.
+template <class S>
+__device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Rings<S>& rings) {
+  const Schedule& schedule = gemm.schedule;
+  const int items = schedule.tiles * gemm.column_blocks;
+  const int stages_per_step = gemm.panels / S::kPanels;
+  const int batch_steps = stages_per_step == 1 ? kMostBatchSteps : stages_per_step == 2 ? 2 : 1;
+  RingCursor<kBatchSlots> cursor;
+  for (int item = blockIdx.x; item < items;) {
+    const int2 entry = __ldcg(schedule.queue + item / gemm.column_blocks);
+    const int column_block = item % gemm.column_blocks;
+    const int64_t first = int64_t{entry.x} * schedule.max_steps;
+    uint32_t word = 0;
+    for (int step = 0; step < entry.y; step += batch_steps) {
+      if (step % 32 == 0 && step + lane_id() < entry.y)
+        word = __ldcg(schedule.steps + first + step + lane_id());
+      const unsigned steps = min(batch_steps, entry.y - step), bytes = steps * S::kRows * sizeof(int32_t);
+      Barrier& full = rings.batch_full[cursor.slot];
+      if (lane_id() == 0) {
+        full.arrive_expecting(bytes);
+        bulk_copy(shared_address(rings.sources[cursor.slot]), schedule.sources + (first + step) * S::kRows,
+                  bytes, full);
+      }
+      const unsigned place = lane_id() - step % 32;
+      if (place < steps) rings.taps[cursor.slot][place] = step_tap(word);
+      const uint32_t groups = warp_sum(place < steps ? step_groups(word) << kGroupBits * place : 0);
+      __syncwarp();
+      if (lane_id() == 0) {
+        rings.batches[cursor.slot] =
+            Batch{groups | 1U << kGroupBits * steps, entry.x, column_block, step + batch_steps >= entry.y};
+        full.arrive();
+      }
+      cursor.advance();
+      rings.batch_empty[cursor.slot].wait(cursor.parity ^ 1);
+    }
+    await_previous_kernel();
+    // Each item draws one ticket, so the last draw wraps the counter to zero for the next launch.
+    if (lane_id() == 0) item = gridDim.x + atomicInc(schedule.ticket, items - 1);
+    item = __shfl_sync(kFullWarp, item, 0);
+  }
+  if (lane_id() != 0) return;
+  rings.batches[cursor.slot] = {};
+  rings.batch_full[cursor.slot].arrive();
+  rings.batch_full[cursor.slot].arrive();
+}
+
+// One thread.
+template <class S>
+__device__ __forceinline__ void load_weights(const GemmArguments& gemm, Rings<S>& rings, uint32_t stages) {
+  const uint32_t tap_bytes = gemm.panels * S::kWeightPanelBytes;
+  RingCursor<S::kStages> stage;
+  for (RingCursor<kBatchSlots> cursor;; cursor.advance()) {
+    rings.batch_full[cursor.slot].wait(cursor.parity);
+    const Batch batch = rings.batches[cursor.slot];
+    rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
+    rings.stage_batches[stage.slot] = batch;
+    if (batch.groups == 0) return rings.stage_full[stage.slot].arrive();
+    const int* tap = rings.taps[cursor.slot];
+    for (uint32_t groups = batch.groups; groups != 1; groups >>= kGroupBits, ++tap) {
+      const char* weights = row_address(gemm.weights, batch.column_block * gemm.taps + *tap, tap_bytes);
+#pragma unroll 1
+      for (uint32_t byte = 0; byte < tap_bytes; byte += S::kWeightsBytes, stage.advance()) {
+        Barrier& full = rings.stage_full[stage.slot];
+        rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
+        full.arrive_expecting(S::kWeightsBytes);
+        bulk_copy(stages + stage.slot * S::kStageBytes + S::kRowsBytes, weights + byte, S::kWeightsBytes,
+                  full);
+      }
+    }
+    rings.batch_empty[cursor.slot].arrive();
+  }
+}
+
+template <class S>
+using LaneSources = Pack<int, S::kPasses>[S::kGroups];
+
+// This thread's chunks of one stage, starting `offset` bytes into each row.
+template <class S>
+__device__ __forceinline__ void gather_stage(const GemmArguments& gemm, const LaneSources<S>& sources,
+                                             uint32_t groups, int offset, uint32_t target) {
+  const char* const features = opaque(gemm.features + offset);
+  uint32_t bounds[S::kPanels];
+#pragma unroll
+  for (int panel = 0; panel < S::kPanels; ++panel)
+    bounds[panel] = opaque(row_bound(gemm, offset + panel * S::kPanelBytes));
+#pragma unroll
+  for (int group = 0; group < S::kGroups; ++group) {
+    if ((groups >> group & 1) == 0) continue;
+#pragma unroll
+    for (int pass = 0; pass < S::kPasses; ++pass) {
+      const uint32_t source = sources[group].values[pass];
+      const char* const row = row_address(features, source, gemm.row_bytes);
+#pragma unroll
+      for (int panel = 0; panel < S::kPanels; ++panel) {
+        copy_or_zero(target + (group * S::kPanels + panel) * S::kGroupPanelBytes +
+                         pass * S::kRowsPerPass * S::kPanelBytes,
+                     row + panel * S::kPanelBytes, source < bounds[panel]);
+      }
+    }
+  }
+}
+
+template <class S>
+__device__ __forceinline__ void gather_rows(const GemmArguments& gemm, Rings<S>& rings, uint32_t stages) {
+  const int lane_row = threadIdx.x % S::kGatherers / S::kChunks, chunk = threadIdx.x % S::kChunks;
+  const uint32_t lane_target =
+      opaque(stages + lane_row * S::kPanelBytes + swizzled_chunk(S::kPanelBytes, lane_row, chunk) * 16);
+  const int end_offset = gemm.panels * S::kPanelBytes;
+  RingCursor<S::kStages> stage;
+  for (RingCursor<kBatchSlots> cursor;; cursor.advance()) {
+    rings.batch_full[cursor.slot].wait(cursor.parity);
+    uint32_t groups = rings.batches[cursor.slot].groups;
+    if (groups == 0) break;
+    const auto* lists = reinterpret_cast<const Pack<int, S::kPasses>*>(rings.sources[cursor.slot]) + lane_row;
+    for (; groups != 1; groups >>= kGroupBits, lists += S::kGroups * S::kRowsPerPass) {
+      LaneSources<S> sources;
+#pragma unroll
+      for (int group = 0; group < S::kGroups; ++group) sources[group] = lists[group * S::kRowsPerPass];
+#pragma unroll 1
+      for (int offset = 0; offset < end_offset; offset += S::kPanels * S::kPanelBytes, stage.advance()) {
+        rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
+        gather_stage<S>(gemm, sources, groups, offset + chunk * 16,
+                        lane_target + stage.slot * S::kStageBytes);
+        rings.stage_full[stage.slot].arrive_after_copies();
+      }
+    }
+    __syncwarp();
+    if (lane_id() == 0) rings.batch_empty[cursor.slot].arrive();
+  }
+  rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
+  rings.stage_full[stage.slot].arrive();
+  asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+}  // namespace lb::kernels::streamed

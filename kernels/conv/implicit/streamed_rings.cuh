@@ -1,0 +1,77 @@
+#pragma once
+
+#include "kernels/common/barrier.cuh"
+#include "kernels/common/wgmma.cuh"
+#include "kernels/conv/implicit/tile.cuh"
+
+// A persistent block runs four roles, joined by two rings:
+//
+//   scheduler --batches--> gatherers, weight loader --stages--> two multiplying warpgroups
+//
+// A step is one tap of a tile, and a batch a few steps with their rows' indices. A stage is some input
+// channels of a step's rows and weights. Each role is one chain of dependent instructions, and any of them
+// can be the slowest, so all keep their per-stage work small.
+namespace lb::kernels::streamed {
+
+template <int kBlockRows, int kBlockColumns, int kBytesPerPanel, int kPanelsPerStage, int kStageCount,
+          int kBlocksPerProcessor = 1>
+struct Shape {
+  static constexpr int kRows = kBlockRows, kColumns = kBlockColumns, kPanelBytes = kBytesPerPanel;
+  static constexpr int kPanels = kPanelsPerStage, kStages = kStageCount, kOccupancy = kBlocksPerProcessor;
+
+  static constexpr int kGroups = kRows / kGroupRows, kGroupsPerWarpgroup = kGroups / 2;
+  static constexpr int kGroupPanelBytes = kGroupRows * kPanelBytes;
+  static constexpr int kWeightPanelBytes = kColumns * kPanelBytes;
+  static constexpr int kRowsBytes = kGroups * kPanels * kGroupPanelBytes;
+  static constexpr int kWeightsBytes = kPanels * kWeightPanelBytes;
+  static constexpr int kStageBytes = kRowsBytes + kWeightsBytes;
+  static_assert(kGroups == 2 || kGroups == 4);
+  static_assert(kStageBytes % kSwizzleAlignment == 0 && kGroupsPerWarpgroup * kColumns <= 256);
+
+  // A multiply must fit the registers that a thread starts with, so the widest gets a smaller block.
+  static constexpr bool kSlim = kColumns > 128;
+  static constexpr int kGatherers = kSlim ? 64 : kWarpgroup, kThreads = (kSlim ? 3 : 4) * kWarpgroup;
+  static constexpr int kMultiplierRegisters = kOccupancy == 1 ? 184 : 80;
+  static constexpr int kLoaderRegisters = kOccupancy == 1 ? 72 : 48;
+
+  // Adjacent gatherers copy a row's adjacent chunks. Each takes kPasses adjacent rows of a group, whose
+  // indices are then one load, and puts them kRowsPerPass apart.
+  static constexpr int kChunks = kPanelBytes / 16;
+  static constexpr int kRowsPerPass = kGatherers / kChunks, kPasses = kGroupRows / kRowsPerPass;
+  __device__ static int row_staged_at(int place) {
+    return place % kRowsPerPass * kPasses + place / kRowsPerPass;
+  }
+};
+
+constexpr int kBatchSlots = 3;
+constexpr int kMostBatchSteps = 4;
+constexpr int kGroupBits = 4;
+
+struct alignas(16) Batch {
+  uint32_t groups;  // kGroupBits a step, under a leading one; 0 ends the work
+  int tile, column_block;
+  int ends_tile;
+};
+
+template <class S>
+struct Rings {
+  alignas(16) int32_t sources[kBatchSlots][kMostBatchSteps * S::kRows];
+  Batch batches[kBatchSlots];
+  Batch stage_batches[S::kStages];  // set on a batch's first stage
+  int taps[kBatchSlots][kMostBatchSteps];
+  Barrier batch_full[kBatchSlots], batch_empty[kBatchSlots];
+  Barrier stage_full[S::kStages], stage_empty[S::kStages];
+
+  __device__ void init() {
+    for (int slot = 0; slot < kBatchSlots; ++slot) {
+      batch_full[slot].init(2);
+      batch_empty[slot].init(S::kGatherers / 32 + 1);
+    }
+    for (int slot = 0; slot < S::kStages; ++slot) {
+      stage_full[slot].init(S::kGatherers + 1);
+      stage_empty[slot].init(8);
+    }
+  }
+};
+
+}  // namespace lb::kernels::streamed
