@@ -11,7 +11,6 @@ namespace lb::cli {
 namespace {
 
 constexpr const char* kReference = "reference";
-constexpr int kFp8AccumulatorBits = 13;
 
 struct ApplyOptions {
   std::string folder;

@@ -6,10 +6,12 @@
 
 namespace lb {
 
+constexpr int kFp8AccumulatorBits = 13;
+
 // The roundings that a variant declares beyond fp32 sums and one final rounding.
 // Each widens the real fill's bound by its own term and may thin the exact fill.
 struct Numerics {
-  // Significand bits that products are summed in: 24 for fp32, about 14 in fp8 tensor cores.
+  // Significand bits that products are summed in: 24 for fp32, fewer in fp8 tensor cores.
   int accumulator_bits = 24;
   // Each tap's contribution to a row is rounded to this before it is added.
   std::optional<Element> tap_partials;

@@ -89,8 +89,6 @@ class ImplicitPlan final : public Plan {
   }
 
  private:
-  static constexpr int kFp8AccumulatorBits = 13;
-
   bool is_quantised() const { return problem_.layer.weights != Quantisation::none; }
   bool rewrites_gradient() const {
     return shape_.transposed &&
