@@ -2,31 +2,11 @@
 
 #include "kernels/common/types.hpp"
 
-// Comparing and hashing (batch, x, y, z) rows, and stepping between levels, over the whole int32 range.
+// Matching and hashing (batch, x, y, z) rows, and stepping between levels, over the whole int32 range.
 namespace lb::kernels {
 
 __device__ __forceinline__ bool same_row(int4 a, int4 b) {
   return a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w;
-}
-
-// One unsigned 128-bit integer that orders rows by batch, then x, y and z.
-struct alignas(16) OrderKey {
-  uint32_t batch, x, y, z;
-
-  // The borrow of a subtraction: comparing __int128 takes twice the instructions.
-  __device__ __forceinline__ bool operator<(const OrderKey& other) const {
-    uint32_t borrow;
-    asm("{.reg .u32 rest; sub.cc.u32 rest, %1, %2; subc.cc.u32 rest, %3, %4; subc.cc.u32 rest, %5, %6;"
-        "subc.cc.u32 rest, %7, %8; subc.u32 %0, 0, 0;}"
-        : "=r"(borrow)
-        : "r"(z), "r"(other.z), "r"(y), "r"(other.y), "r"(x), "r"(other.x), "r"(batch), "r"(other.batch));
-    return borrow != 0;
-  }
-};
-
-__device__ __forceinline__ OrderKey order_key(int4 row) {
-  constexpr uint32_t kSign = 0x80000000U;
-  return {row.x ^ kSign, row.y ^ kSign, row.z ^ kSign, row.w ^ kSign};
 }
 
 __device__ __forceinline__ uint32_t hash_row(int4 row) {

@@ -3,36 +3,39 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/map/coords.cuh"
 #include "kernels/map/fill.hpp"
+#include "kernels/map/keys.cuh"
 #include "kernels/map/sort.hpp"
 
 namespace lb::kernels {
 namespace {
 
 struct SearchScratch {
-  int32_t* rows_to_sort;  // 0 if the sources came in order
+  RowTally* rows_to_sort;  // none if the sources came in order
   int4* sorted;
   int32_t* origins;
   char* sort;
 
   SearchScratch(Arena& arena, int rows)
-      : rows_to_sort(arena.take<int32_t>(1)),
+      : rows_to_sort(arena.take<RowTally>(1)),
         sorted(arena.take<int4>(rows)),
         origins(arena.take<int32_t>(rows)),
         sort(arena.take<char>(sort_scratch_bytes(rows))) {}
 };
 
-__global__ void detect_disorder(RowSet rows, int32_t* rows_to_sort) {
+__global__ void detect_disorder(RowSet rows, RowTally* rows_to_sort) {
   await_previous_kernel();
   const int64_t row = thread_item();
-  const bool descends = row + 1 < rows.count && order_key(rows.coords[row + 1]) < order_key(rows.coords[row]);
-  if (__syncthreads_or(descends) && threadIdx.x == 0) atomicMax(rows_to_sort, rows.count);
+  const bool descends = row + 1 < rows.count && WideKey(rows.coords[row + 1]) < WideKey(rows.coords[row]);
+  if (__syncthreads_or(descends) && threadIdx.x == 0) atomicMax(&rows_to_sort->count, rows.count);
+  const bool is_far = row < rows.count && !PackedKey::fits(rows.coords[row]);
+  if (__syncthreads_or(is_far) && threadIdx.x == 0) atomicOr(&rows_to_sort->has_far_rows, 1);
 }
 
-__device__ int first_not_below(const int4* rows, int count, OrderKey key) {
+__device__ int first_not_below(const int4* rows, int count, WideKey key) {
   int low = 0;
   for (int high = count; low < high;) {
     const int middle = low + (high - low) / 2;
-    if (order_key(rows[middle]) < key) {
+    if (WideKey(rows[middle]) < key) {
       low = middle + 1;
     } else {
       high = middle;
@@ -46,7 +49,7 @@ __global__ void search_columns(Lookup lookup, SearchScratch scratch, int32_t* en
   await_previous_kernel();
   const int64_t query = thread_item();
   if (query >= lookup.queries.count) return;
-  const bool was_sorted = *scratch.rows_to_sort == 0;
+  const bool was_sorted = scratch.rows_to_sort->count == 0;
   const int4* sources = was_sorted ? lookup.sources.coords : scratch.sorted;
   const int count = lookup.sources.count;
   const AxisWindows axes(lookup.window);
@@ -59,9 +62,9 @@ __global__ void search_columns(Lookup lookup, SearchScratch scratch, int32_t* en
     const int tz = lookup.queries_are_coarse ? rising : axes.z.kernel - 1 - rising;
     int found = -1;
     if (has_column && axes.z.step(row.w, tz, lookup.queries_are_coarse, wanted.w)) {
-      const OrderKey key = order_key(wanted);
+      const WideKey key(wanted);
       if (place < 0) place = first_not_below(sources, count, key);
-      while (place < count && order_key(sources[place]) < key) ++place;
+      while (place < count && WideKey(sources[place]) < key) ++place;
       if (place < count && same_row(sources[place], wanted))
         found = was_sorted ? place : scratch.origins[place];
     }
@@ -82,7 +85,7 @@ void build_table_by_search(const Lookup& lookup, int32_t* entries, void* scratch
   const RowSet& sources = lookup.sources;
   Arena arena(scratch);
   const SearchScratch parts(arena, sources.count);
-  fill_words(parts.rows_to_sort, 1, 0, stream);
+  fill_words(parts.rows_to_sort, sizeof(RowTally) / 4, 0, stream);
   launch_early(detect_disorder, grid_for(sources.count), stream, sources, parts.rows_to_sort);
   sort_rows({sources.coords, parts.rows_to_sort, sources.count, parts.sorted, parts.origins}, parts.sort,
             stream);

@@ -7,10 +7,15 @@ namespace lb::kernels {
 // The batch of the rows that fill an output past its true count. They are distinct and sort last.
 constexpr int32_t kFillerBatch = INT32_MAX;
 
+struct alignas(8) RowTally {
+  int32_t count;         // one above a sort's capacity counts as none
+  int32_t has_far_rows;  // 0 only if every row fits a PackedKey, which sorts twice as fast
+};
+
 // A sort of distinct rows whose count only the GPU knows.
 struct RowSort {
   const int4* rows = nullptr;
-  const int32_t* count = nullptr;  // on the device; one above the capacity counts as none
+  const RowTally* tally = nullptr;  // on the device
   int capacity = 0;
   int4* sorted = nullptr;      // [capacity]: ascending, then fillers
   int32_t* origins = nullptr;  // [capacity], optional: where each sorted row was
