@@ -7,6 +7,10 @@
 #define LB_HOPPER 1
 #else
 #define LB_HOPPER 0
+#ifdef __CUDA_ARCH__
+// What only that code uses would be reported as unused. The pass for Hopper still finds what truly is.
+#pragma nv_diag_suppress 177
+#endif
 #endif
 
 namespace lb::kernels {
