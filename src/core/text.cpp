@@ -47,9 +47,12 @@ bool glob_matches(const std::string& pattern, const std::string& candidate) {
 std::optional<std::string> nearest_name(std::string_view word, const std::vector<std::string>& known) {
   constexpr size_t kLongestCompared = 200;
   word = word.substr(0, kLongestCompared);
-  const auto nearest = std::min_element(known.begin(), known.end(), [&](const auto& a, const auto& b) {
-    return edit_distance(word, a) < edit_distance(word, b);
-  });
+  const auto distance = [&](std::string_view name) {
+    const size_t edits = edit_distance(word, name);
+    const bool shares_start = name.starts_with(word) || word.starts_with(name);
+    return std::pair(shares_start ? std::min<size_t>(edits, 1) : edits, edits);
+  };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
   if (nearest == known.end()) return std::nullopt;
   return *nearest;
 }

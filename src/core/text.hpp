@@ -22,7 +22,8 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // Shell-style matching with *, ? and [...]; * also matches a slash.
 bool glob_matches(const std::string& pattern, const std::string& candidate);
 
-// The known name that the fewest edits turn `word` into, for "did you mean".
+// The known name that the fewest edits turn `word` into, for "did you mean". An ending that is missing or
+// spare counts as one edit.
 std::optional<std::string> nearest_name(std::string_view word, const std::vector<std::string>& known);
 
 }  // namespace lb

@@ -75,6 +75,7 @@ TEST_CASE("a mistake is named with its path and the nearest word") {
   check_refused(with_case(R"("dtype": ["fp16", "bf61"])"),
                 R"($.cases[0].dtype[1]: unknown value "bf61"; did you mean "bf16"?)");
   check_refused(with_case(R"("variants": "implicit_nma")"), R"(did you mean "implicit_mma"?)");
+  check_refused(with_case(R"("pad": 1)"), R"(did you mean "padding"?)");
   check_refused(with_clouds(R"("cases": [{"cloud": "e"}])"), "$.cases[0].cloud: unknown cloud");
   check_refused(with_case(R"("kernel": [[3, 3, 1]])"), R"(written like "3x3x1")");
   check_refused(with_case(R"("kernel": "3x3")"), "one number or three");
