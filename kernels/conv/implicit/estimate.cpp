@@ -21,13 +21,23 @@ double multiplied_taps(const ScheduleShape& schedule, double density, double tap
   return std::min(taps, density * (1 + waste * (1 - density / taps)));
 }
 
-double schedule_us(const ScheduleShape& schedule, const GemmProblem& problem, const MapUse& use) {
+// In a network a stage's submanifold layers share their map, and a strided layer has its own. Layers of
+// different widths share a schedule only if they choose the same, so one that suits most counts as shared.
+int launches_served(const ScheduleShape& schedule, const GemmProblem& problem, const MapUse& use,
+                    const Gpu& gpu) {
+  if (use.once) return 1;
+  if (problem.source_rows != problem.target_rows) return 2;
+  constexpr int kUsualTileRows = 128;
+  const int usual_splits = ceil_div(problem.target_rows, kUsualTileRows) <= gpu.processors ? 2 : 1;
+  const bool is_usual = schedule.ordering == Ordering::sorted && schedule.tile_rows == kUsualTileRows &&
+                        schedule.splits == usual_splits;
+  return is_usual ? 8 : 2;
+}
+
+double schedule_us(const ScheduleShape& schedule, const GemmProblem& problem) {
   if (schedule.is_identity) return 0;
   const OrderingCost& cost = kOrderings[static_cast<int>(schedule.ordering)];
-  // In a network a stage's submanifold layers share their map, and a strided layer has its own.
-  const int launches = use.once ? 1 : problem.source_rows == problem.target_rows ? 8 : 2;
-  return (cost.fixed_us + cost.us_per_thousand_rows * schedule.splits * problem.target_rows / 1000) /
-         launches;
+  return cost.fixed_us + cost.us_per_thousand_rows * schedule.splits * problem.target_rows / 1000;
 }
 
 }  // namespace
@@ -49,7 +59,7 @@ double estimate_us(const GemmKernel& kernel, const ScheduleShape& schedule, cons
   const double gemm = cost.launch + std::sqrt(std::hypot(busy * busy, longest * longest));
   const double joining =
       schedule.splits == 1 ? 0 : 2 + 1.8e-6 * schedule.splits * rows * problem.target_channels();
-  return gemm + joining + schedule_us(schedule, problem, use);
+  return gemm + joining + schedule_us(schedule, problem) / launches_served(schedule, problem, use, gpu);
 }
 
 }  // namespace lb::kernels
