@@ -30,12 +30,11 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
       const unsigned place = lane_id() - step % 32;
       if (place < steps) rings.taps[cursor.slot][place] = step_tap(word);
       const uint32_t groups = warp_sum(place < steps ? step_groups(word) << kGroupBits * place : 0);
-      __syncwarp();
       if (lane_id() == 0) {
         rings.batches[cursor.slot] =
             Batch{groups | 1U << kGroupBits * steps, entry.x, column_block, step + batch_steps >= entry.y};
-        full.arrive();
       }
+      full.arrive();
       cursor.advance();
       rings.batch_empty[cursor.slot].wait(cursor.parity ^ 1);
     }
@@ -44,9 +43,10 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
     if (lane_id() == 0) item = gridDim.x + atomicInc(schedule.ticket, items - 1);
     item = __shfl_sync(kFullWarp, item, 0);
   }
-  if (lane_id() != 0) return;
-  rings.batches[cursor.slot] = {};
-  rings.batch_full[cursor.slot].arrive();
+  if (lane_id() == 0) {
+    rings.batches[cursor.slot] = {};
+    rings.batch_full[cursor.slot].arrive();
+  }
   rings.batch_full[cursor.slot].arrive();
 }
 
@@ -130,8 +130,7 @@ __device__ __forceinline__ void gather_rows(const GemmArguments& gemm, Rings<S>&
         rings.stage_full[stage.slot].arrive_after_copies();
       }
     }
-    __syncwarp();
-    if (lane_id() == 0) rings.batch_empty[cursor.slot].arrive();
+    rings.batch_empty[cursor.slot].arrive();
   }
   rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
   rings.stage_full[stage.slot].arrive();

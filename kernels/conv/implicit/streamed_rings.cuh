@@ -62,10 +62,11 @@ struct Rings {
   Barrier batch_full[kBatchSlots], batch_empty[kBatchSlots];
   Barrier stage_full[S::kStages], stage_empty[S::kStages];
 
+  // Every thread that touches a slot arrives itself, since racecheck follows no chain through another lane.
   __device__ void init() {
     for (int slot = 0; slot < kBatchSlots; ++slot) {
-      batch_full[slot].init(2);
-      batch_empty[slot].init(S::kGatherers / 32 + 1);
+      batch_full[slot].init(32 + 1);
+      batch_empty[slot].init(S::kGatherers + 1);
     }
     for (int slot = 0; slot < S::kStages; ++slot) {
       stage_full[slot].init(S::kGatherers + 1);
