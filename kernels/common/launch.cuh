@@ -48,7 +48,8 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream
 }
 
 // As launch, but from Hopper on the blocks are placed while the previous kernel still runs, which hides the
-// launch latency. Every thread must call await_previous_kernel() before it touches global memory or exits.
+// launch latency. Every thread must call await_previous_kernel() before it exits, and before it touches
+// global memory, except for what a SettledKernel wrote.
 template <class... Parameters, class... Arguments>
 void launch_early(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
                   const Arguments&... arguments) {

@@ -34,7 +34,9 @@ __device__ __forceinline__ uint64_t advanced(uint64_t descriptor, uint32_t bytes
 
 __device__ __forceinline__ void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
-__device__ __forceinline__ void commit_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+__device__ __forceinline__ void commit_wgmmas() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
 
 // Waits until at most kPending of this warpgroup's committed groups are in flight.
 template <int kPending>

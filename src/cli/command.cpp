@@ -29,24 +29,22 @@ Command& Command::option(const std::string& names, T& value, const std::string& 
   CLI::Option* added = app_->add_option(names, value, help);
   if (!names.starts_with('-')) {
     added->required();
-  } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-    added->allow_extra_args(false);
-  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
-    added->capture_default_str();
+    return *this;
   }
+  if constexpr (std::is_same_v<T, std::vector<std::string>>) added->allow_extra_args(false);
+  if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) added->capture_default_str();
   return *this;
 }
 
-#define LB_OPTION_TYPE(T)                                                           \
-  template Command& Command::option<T>(const std::string&, T&, const std::string&); \
+#define LB_OPTION_TYPE(T)                                                                  \
+  template Command& Command::option<T>(const std::string&, std::add_lvalue_reference_t<T>, \
+                                       const std::string&);                                \
   template Command& Command::option(const std::string&, std::optional<T>&, const std::string&)
-// NOLINTBEGIN(bugprone-macro-parentheses)
 LB_OPTION_TYPE(std::string);
 LB_OPTION_TYPE(int);
 LB_OPTION_TYPE(int64_t);
 LB_OPTION_TYPE(uint64_t);
 LB_OPTION_TYPE(double);
-// NOLINTEND(bugprone-macro-parentheses)
 template Command& Command::option(const std::string&, std::vector<std::string>&, const std::string&);
 
 Command& Command::flag(const std::string& names, bool& value, const std::string& help) {

@@ -1,7 +1,7 @@
+#include "support/gpu.hpp"
 #include "core/tensor.hpp"
 #include "device/cuda/cublas.hpp"
 #include "device/device_contract.hpp"
-#include "support/gpu.hpp"
 
 namespace lb::test {
 namespace {
