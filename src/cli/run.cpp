@@ -69,7 +69,7 @@ runner::Effort effort_of(const RunCommand& command) {
 runner::RunOptions run_options_of(const RunCommand& command) {
   runner::RunOptions options{.setup = command.measure.resolved_setup(), .effort = effort_of(command)};
   if (!options.setup.tuning.empty() && options.setup.selection.variants.empty())
-    options.setup.selection.variants = tune::kAutoName;
+    options.setup.selection.variants = kAutoName;
   options.devices = runner::split_device_list(options.setup.device);
   if (!command.has_worker() && (options.devices.size() > 1 || options.setup.device == runner::kAllGpus)) {
     throw InputError("--in-process and --once use one device");
@@ -115,9 +115,14 @@ bool add_network_totals(runner::Supervisor& supervisor, ResultFile& file, report
   return all_ran;
 }
 
-void report_unrun(const std::vector<std::string>& unrun, report::Progress& progress) {
+void report_unrun(const std::vector<std::string>& unrun, const ResultFile& file, report::Progress& progress) {
   constexpr size_t kMostNamed = 10;
-  for (size_t i = 0; i < std::min(unrun.size(), kMostNamed); ++i) progress.say("No variant ran " + unrun[i]);
+  for (size_t i = 0; i < std::min(unrun.size(), kMostNamed); ++i) {
+    const bool was_tried = std::ranges::count(file.results, unrun[i], &Result::case_id) > 0;
+    progress.say(
+        text("No variant ran {}{}", unrun[i],
+             was_tried ? "" : ": none of those chosen is for this layer and device (see --variants)"));
+  }
   if (unrun.size() > kMostNamed)
     progress.say(text("No variant ran {} more cases", unrun.size() - kMostNamed));
 }
@@ -166,7 +171,7 @@ ExitStatus run_sweep(const RunCommand& command) {
   supervisor.remove_journal();
 
   const std::vector<std::string> unrun = supervisor.unrun_cases();
-  report_unrun(unrun, progress);
+  report_unrun(unrun, file, progress);
   if (command.has_worker()) {
     save_failures(supervisor.worker(), options.setup, file.results, failures_folder(command),
                   command.max_failures, progress);

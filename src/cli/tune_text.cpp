@@ -12,7 +12,7 @@ namespace {
 
 std::string rivals_text(const tune::TunedNetwork& network) {
   static const std::map<std::string, std::string> kCaptions{
-      {tune::kAutoName, "auto without a table"},
+      {kAutoName, "auto without a table"},
       {tune::kEarlierName, "the --tuning table"},
       {tune::kPerLayerName, "each layer's fastest, whatever its maps cost"}};
   std::string lines;

@@ -14,6 +14,9 @@ namespace lb {
 enum class Status { passed, wrong, unsupported, crashed, timeout, out_of_memory };
 LB_ENUM_NAMES(Status, "passed", "wrong", "unsupported", "crashed", "timeout", "out_of_memory")
 
+// The variant that hands each case to another.
+inline constexpr const char* kAutoName = "auto";
+
 // Microseconds per launch.
 struct Timing {
   double median = 0;

@@ -17,14 +17,11 @@ bool continues(const ResultFile& run, const ResultFile& next) {
   return std::ranges::none_of(next.results, [&](const Result& result) { return known.contains(result.id); });
 }
 
-const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than) {
-  const Result* fastest = nullptr;
-  for (const Result* result : entrants) {
-    if (median_us(*result) == 0 || (other_than != nullptr && result->variant == other_than->variant))
-      continue;
-    if (fastest == nullptr || median_us(*result) < median_us(*fastest)) fastest = result;
-  }
-  return fastest;
+// The configuration of `auto` begins with the name of its pick.
+bool stands_for_another(const Result& result, const std::vector<const Result*>& entrants) {
+  return result.variant == kAutoName && std::ranges::any_of(entrants, [&](const Result* other) {
+           return median_us(*other) > 0 && result.config.starts_with(other->variant + "-");
+         });
 }
 
 bool had_same_input(const Result& first, const Result& second) {
@@ -74,6 +71,16 @@ bool Contest::is_uncovered() const {
   });
 }
 
+const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than) {
+  const Result* fastest = nullptr;
+  for (const Result* result : entrants) {
+    if (median_us(*result) == 0 || stands_for_another(*result, entrants)) continue;
+    if (other_than != nullptr && result->variant == other_than->variant) continue;
+    if (fastest == nullptr || median_us(*result) < median_us(*fastest)) fastest = result;
+  }
+  return fastest;
+}
+
 std::vector<Contest> contests_of(const ResultFile& file) {
   std::vector<Contest> contests;
   std::map<std::string_view, size_t> places;
@@ -83,7 +90,7 @@ std::vector<Contest> contests_of(const ResultFile& file) {
     contests[place->second].entrants.push_back(&result);
   }
   for (Contest& contest : contests) {
-    contest.winner = fastest_of(contest.entrants, nullptr);
+    contest.winner = fastest_of(contest.entrants);
     contest.runner_up = fastest_of(contest.entrants, contest.winner);
   }
   return contests;

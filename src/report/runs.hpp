@@ -31,6 +31,9 @@ bool is_unchecked(const Result& result);
 // What tells the result from its rivals: the variant, and the configuration where the id has it.
 std::string entrant_name(const Result& result);
 
+// Null if none was timed. `auto` is no rival of the variant that it picked.
+const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than = nullptr);
+
 // The results of one case.
 struct Contest {
   std::string case_id;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/text.hpp"
+#include "report/runs.hpp"
 #include "report/table.hpp"
 
 namespace lb::report {
@@ -46,12 +47,9 @@ std::string remark_on(const Result& result) {
 }
 
 void add_case_block(TextTable& table, std::span<const Result> rivals) {
-  const Result* fastest = nullptr;
-  for (const Result& result : rivals) {
-    if (has_time(result) && (fastest == nullptr || result.time_us->median < fastest->time_us->median)) {
-      fastest = &result;
-    }
-  }
+  std::vector<const Result*> entrants;
+  for (const Result& result : rivals) entrants.push_back(&result);
+  const Result* fastest = fastest_of(entrants);
   const Result& sized = *std::ranges::max_element(rivals, {}, &Result::rows_in);
   table.add_heading(
       text("{}  ({} -> {} rows, {} edges)", sized.case_id, sized.rows_in, sized.rows_out, sized.edges));

@@ -32,9 +32,8 @@ struct TableEntry {
 // A tuned network, and what it was compared with.
 struct TunedNetwork {
   NetworkTotal total;
-  std::map<std::string, double> rivals_us;  // replayed times, by the names below
+  std::map<std::string, double> rivals_us;  // replayed times, by kAutoName and the names below
 };
-inline constexpr const char* kAutoName = "auto";
 inline constexpr const char* kPerLayerName = "per_layer";  // each layer's fastest, whatever its maps cost
 inline constexpr const char* kEarlierName = "earlier_table";
 

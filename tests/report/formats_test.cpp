@@ -283,3 +283,13 @@ TEST_CASE("an axis holds its values and has a readable number of ticks") {
     }
   }
 }
+
+TEST_CASE("auto wins a case only where the variant that it picked was not timed") {
+  Result picker = timed("a", kAutoName, 9);
+  picker.config = "quick-tile64";
+  const Result quick = timed("a", "quick", 10);
+  const Result slow = timed("a", "slow", 20);
+  CHECK(fastest_of({&picker, &quick, &slow}) == &quick);
+  CHECK(fastest_of({&picker, &quick, &slow}, &quick) == &slow);
+  CHECK(fastest_of({&picker, &slow}) == &picker);
+}

@@ -78,6 +78,12 @@ TEST_CASE("running out of memory fails a run only if no other variant ran the ca
   CHECK(contains(alone.err, "No variant ran ball/conv/k3/c4/fp32/forward"));
 }
 
+TEST_CASE("a case that no chosen variant is for says so") {
+  const Ended ended = Desk().run("--variants 'cpu_poo?'");
+  CHECK(ended.status == 3);
+  CHECK(contains(ended.err, "forward: none of those chosen is for this layer and device"));
+}
+
 TEST_CASE("what a variant prints disturbs neither the supervisor nor the results") {
   Desk desk;
   const Ended ended = desk.run("--variants chatty --check-only -o -");
