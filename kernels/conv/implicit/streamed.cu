@@ -13,10 +13,9 @@ class Multiplier {
         rows_(matrix_descriptor<S::kPanelBytes>(stages + warpgroup * kGroupBytes)),
         weights_(matrix_descriptor<S::kPanelBytes>(stages + S::kRowsBytes)) {}
 
-  // Valid in lane 0, which is the one that frees the stage.
   __device__ Batch next_batch() const {
     rings_.stage_full[stage_.slot].wait(stage_.parity);
-    return lane_id() == 0 ? rings_.stage_batches[stage_.slot] : Batch{};
+    return rings_.stage_batches[stage_.slot];
   }
 
   // Bits 0 and 2 of `groups` are this warpgroup's.
@@ -59,7 +58,7 @@ class Multiplier {
   }
 
   __device__ void release() {
-    if (held_slot_ >= 0 && lane_id() == 0) rings_.stage_empty[held_slot_].arrive();
+    if (held_slot_ >= 0) rings_.stage_empty[held_slot_].arrive();
     held_slot_ = -1;
   }
 
@@ -77,12 +76,11 @@ __device__ __forceinline__ void multiply_tiles(const GemmArguments& gemm, Rings<
   Multiplier<T, S> multiplier(rings, stages, warp / 4);
   for (Batch batch = multiplier.next_batch(); warp_uniform(batch.groups) != 0;
        batch = multiplier.next_batch()) {
-    const int tile = warp_uniform(batch.tile), column_block = warp_uniform(batch.column_block);
     int2 targets[S::kGroupsPerWarpgroup];
     float sums[S::kGroupsPerWarpgroup][S::kColumns / 2] = {};
 #pragma unroll
     for (int i = 0; i < S::kGroupsPerWarpgroup; ++i) {
-      const int32_t* const rows = group_targets + int64_t{tile} * S::kRows + i * 2 * kGroupRows;
+      const int32_t* const rows = group_targets + int64_t{batch.tile} * S::kRows + i * 2 * kGroupRows;
       targets[i] = {rows[S::row_staged_at(place)], rows[S::row_staged_at(place + 8)]};
       pin(sums[i]);
     }
@@ -101,7 +99,7 @@ __device__ __forceinline__ void multiply_tiles(const GemmArguments& gemm, Rings<
       pin(sums[i]);
       targets[i] = {opaque(targets[i].x), opaque(targets[i].y)};
     }
-    store_sums<T>(gemm.target, sums, targets, column_block * S::kColumns);
+    store_sums<T>(gemm.target, sums, targets, batch.column_block * S::kColumns);
   }
 }
 

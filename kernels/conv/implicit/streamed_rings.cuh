@@ -70,7 +70,7 @@ struct Rings {
     }
     for (int slot = 0; slot < S::kStages; ++slot) {
       stage_full[slot].init(S::kGatherers + 1);
-      stage_empty[slot].init(8);
+      stage_empty[slot].init(2 * kWarpgroup);
     }
   }
 };
