@@ -111,8 +111,8 @@ ExitStatus tune_command(const TuneCommand& command) {
   runner::Journal journal(runner::journal_path(command.output), identity, command.resume);
   if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));
   tune::Measurements measurements(*worker, command.measure.effort, &journal, [&](const Result& failed) {
-    progress.say(text("{}: {}: {}\n  reproduce: {}", name_of(failed.status), failed.id, failed.reason,
-                      reproducer(setup, failed)));
+    progress.say(text("{}: {}: {}", name_of(failed.status), failed.id, failed.reason));
+    progress.say(text("  reproduce: {}", reproducer(setup, failed)));
   });
 
   size_t cases = 0;

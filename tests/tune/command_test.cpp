@@ -58,6 +58,7 @@ TEST_CASE("faulty plug-in variants do not win, and fail the tuning") {
   CHECK(wrong.status == 3);
   CHECK(contains(wrong.err, "No winner for ball/conv/k3/c4/fp32/forward"));
   CHECK(desk.read("t.json") == before);
+  CHECK(desk.type(line_after(wrong.err, "\n  reproduce: ")).status == 3);
 }
 
 TEST_CASE("a spent budget is resumed") {
