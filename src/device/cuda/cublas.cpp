@@ -151,6 +151,10 @@ Cublas::Cublas(Device& device)
 
 void Cublas::gemm(const Gemm& gemm) {
   if (gemm.m == 0 || gemm.n == 0) return;
+  for (const Gemm& part : with_tail_apart(gemm)) call(part);
+}
+
+void Cublas::call(const Gemm& gemm) {
   const Element input = input_element(gemm.dtype);
   const Element output = gemm.c_fp32 ? Element::f32 : output_element(gemm.dtype);
   const BlasMatrix a = blas_matrix(input, gemm.m, gemm.k, gemm.a_transposed, gemm.a_pitch);

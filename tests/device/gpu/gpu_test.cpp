@@ -1,4 +1,7 @@
 #include "support/gpu.hpp"
+
+#include <algorithm>
+
 #include "core/tensor.hpp"
 #include "device/cuda/cublas.hpp"
 #include "device/device_contract.hpp"
@@ -45,7 +48,7 @@ TEST_CASE("cuBLAS multiplies row-major matrices inside a graph") {
       const Buffer b =
           on_device(*device, dtype, transposed ? Values{1, 4, 2, 5, 3, 6} : Values{1, 2, 3, 4, 5, 6});
       Buffer c(*device, 6 * sizeof(float));
-      const cuda::Gemm gemm{dtype, 2, 3, 2, a.data(), b.data(), c.data(), transposed, transposed, true};
+      const Gemm gemm{dtype, 2, 3, 2, a.data(), b.data(), c.data(), transposed, transposed, true};
       const auto sampler = device->sampler({[&] { cublas.gemm(gemm); }});
       c.poison();
       sampler->take();
@@ -53,6 +56,26 @@ TEST_CASE("cuBLAS multiplies row-major matrices inside a graph") {
       c.download(product.data());
       CHECK(product == std::vector<float>{41, 52, 63, 82, 104, 126});
     }
+  }
+}
+
+TEST_CASE("a long sum through cuBLAS has all its terms") {
+  const auto device = gpu_or_skip();
+  if (!device) return;
+  if (const auto reason = cuda::why_no_cublas()) return skip(*reason);
+  constexpr int kRows = 256, kColumns = 128, kMostTerms = 40000;
+  const Buffer ones = on_device(*device, Dtype::fp16, std::vector<double>(size_t{kMostTerms} * kRows, 1));
+  std::vector<float> sums(size_t{kRows} * kColumns);
+  Buffer c(*device, sums.size() * sizeof(float));
+  std::vector<int> lengths{39940};
+  for (int terms = 1; terms < kMostTerms; terms += 65) lengths.push_back(terms);
+  for (const int terms : lengths) {
+    CAPTURE(terms);
+    c.poison();
+    cuda::cublas_of(*device).gemm(
+        {Dtype::fp16, kRows, kColumns, terms, ones.data(), ones.data(), c.data(), true, false, true});
+    c.download(sums.data());
+    CHECK(std::ranges::count(sums, static_cast<float>(terms)) == std::ssize(sums));
   }
 }
 
