@@ -26,8 +26,7 @@ void RunDisplay::measured(const Result& result) {
   progress_->say(text("{}: {}{}: {}", name_of(result.status), result.id,
                       result.config.empty() ? "" : text(" (configuration {})", result.config),
                       result.reason));
-  progress_->say(text("  reproduce: {}{}", reproducer(setup_, result),
-                      result.status == Status::timeout ? text(" --timeout {}", timeout_seconds_) : ""));
+  say_reproducer(setup_, result, timeout_seconds_, *progress_);
 }
 
 std::vector<Result> RunDisplay::finished() const {

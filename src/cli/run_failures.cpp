@@ -51,7 +51,8 @@ bool is_failure(const Result& result) {
          result.status == Status::timeout;
 }
 
-std::string reproducer(const runner::Setup& setup, const Result& result) {
+void say_reproducer(const runner::Setup& setup, const Result& result, double timeout_seconds,
+                    report::Progress& progress) {
   std::string line = text("{} run {}", shell_word(runner::own_binary()), shell_word(setup.sweep));
   const auto add = [&](const char* option, const std::string& value) { line += option_words(option, value); };
   add("--filter", result.case_id);
@@ -64,7 +65,8 @@ std::string reproducer(const runner::Setup& setup, const Result& result) {
   add("--tuning", setup.tuning);
   if (setup.seed) add("--seed", std::to_string(*setup.seed));
   if (setup.timing) add("--timing", name_of(*setup.timing));
-  return line;
+  if (result.status == Status::timeout) line += text(" --timeout {}", timeout_seconds);
+  progress.say("  reproduce: " + line);
 }
 
 void save_failures(runner::Worker& worker, const runner::Setup& setup, const std::vector<Result>& results,

@@ -112,7 +112,7 @@ ExitStatus tune_command(const TuneCommand& command) {
   if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));
   tune::Measurements measurements(*worker, command.measure.effort, &journal, [&](const Result& failed) {
     progress.say(text("{}: {}: {}", name_of(failed.status), failed.id, failed.reason));
-    progress.say(text("  reproduce: {}", reproducer(setup, failed)));
+    say_reproducer(setup, failed, command.measure.timeout_seconds, progress);
   });
 
   size_t cases = 0;
