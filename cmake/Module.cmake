@@ -16,10 +16,11 @@ target_compile_options(lb_options INTERFACE ${LATTICEBENCH_COMPILE_OPTIONS})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # The library lb_<name> from the current folder's sources. Code that only parses and prints is COLD:
-# it compiles several times faster at -O1, and it alone takes part in a unity build.
+# it compiles several times faster at -O1. APART globs the files with inner loops, which stay out of a
+# unity build so that their speed does not depend on the compiler's inlining budget for a large file.
 # Subfolders named cuda are built only with CUDA.
 function(latticebench_module name)
-  cmake_parse_arguments(MODULE "COLD" "" "USES" ${ARGN})
+  cmake_parse_arguments(MODULE "COLD" "" "USES;APART" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   list(FILTER sources EXCLUDE REGEX "^main\\.cpp$")
   if(NOT LATTICEBENCH_HAS_CUDA)
@@ -34,7 +35,9 @@ function(latticebench_module name)
   target_link_libraries(lb_${name} PUBLIC lb_options ${MODULE_USES})
   if(MODULE_COLD)
     target_compile_options(lb_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
-  else()
-    set_target_properties(lb_${name} PROPERTIES UNITY_BUILD OFF)
+  endif()
+  if(MODULE_APART)
+    file(GLOB apart ${MODULE_APART})
+    set_source_files_properties(${apart} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
 endfunction()

@@ -55,33 +55,26 @@ def find_units(build: Path, paths: list[Path]) -> list[Unit]:
     return sorted(units, key=lambda unit: -sum(file.stat().st_size for file in unit.files))
 
 
-def run_on(unit: Unit, before: list[str], after: list[str]) -> subprocess.CompletedProcess[str]:
+def run_tidy(unit: Unit) -> subprocess.CompletedProcess[str]:
+    tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"--header-filter={OWN_FILES}"]
     with tempfile.NamedTemporaryFile("w", suffix=unit.files[0].suffix) as joined:
         joined.writelines(f'#include "{file}"  // NOLINT\n' for file in unit.files)
         joined.flush()
-        command = [*before, joined.name, *after, "-w", *unit.flags]
+        command = [*tidy, joined.name, "--", "-w", "-ferror-limit=0", *unit.flags]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def without_clashes(unit: Unit) -> list[Unit]:
-    if len(unit.files) == 1:
-        return [unit]
-    parsed = run_on(unit, ["clang", "-fsyntax-only", "-ferror-limit=0"], [])
-    if parsed.returncode == 0:
-        return [unit]
-    blamed = set(re.findall(r"^(\S+):\d+:\d+: error", parsed.stderr, re.MULTILINE))
+def passes(unit: Unit) -> bool:
+    result = run_tidy(unit)
+    if result.returncode == 0:
+        return True
+    blamed = set(re.findall(r"^(\S+):\d+:\d+: error: .*\[clang-diagnostic-error\]$", result.stdout, re.M))
+    if not blamed or len(unit.files) == 1:
+        print(result.stdout or result.stderr, flush=True)
+        return False
     moved = [file for file in unit.files[1:] if str(file) in blamed] or unit.files[len(unit.files) // 2 :]
     kept = [file for file in unit.files if file not in moved]
-    return without_clashes(replace(unit, files=kept)) + without_clashes(replace(unit, files=moved))
-
-
-def passes(unit: Unit) -> bool:
-    tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", f"--header-filter={OWN_FILES}"]
-    results = [run_on(part, tidy, ["--"]) for part in without_clashes(unit)]
-    for result in results:
-        if result.returncode != 0:
-            print(result.stdout or result.stderr, flush=True)
-    return all(result.returncode == 0 for result in results)
+    return passes(replace(unit, files=kept)) & passes(replace(unit, files=moved))
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-latticebench_module(device USES lb_core)
+latticebench_module(device APART cpu/cpu_device.cpp USES lb_core)
 if(LATTICEBENCH_HAS_CUDA)
   target_sources(lb_device PRIVATE cuda/harness_kernels.cu)
   target_link_libraries(lb_device PUBLIC lb_kernels ${CMAKE_DL_LIBS})
