@@ -5,40 +5,64 @@
 
 #include "cloud/cloud_spec.hpp"
 #include "cloud/voxelise.hpp"
+#include "core/limits.hpp"
 
 namespace lb {
 namespace {
 
-// Orders (batch, x) and (y, z) as one integer each. Both grow by one with their last member.
-struct Place {
-  int64_t slab, spot;
-  auto operator<=>(const Place&) const = default;
-};
+constexpr int64_t kChunk = 1 << 14;
 
-constexpr int64_t kLowHalf = int64_t{1} << 32;
+// A row as one integer with the same order. Each axis has spare bits, so that a step past the end of
+// its range reaches no other row.
+using Place = __int128;
+constexpr Place kStepY = Place{1} << 33, kStepX = Place{1} << 66, kStepBatch = Place{1} << 99;
 
-Place place_of(const Coord& row) {
-  return {row.batch * kLowHalf * 2 + row.x, row.y * kLowHalf + (int64_t{row.z} - INT32_MIN)};
+constexpr int kWindow = 3;  // a column's cells
+
+// Ends with a window of places past every row, so that no search needs a bound.
+std::vector<Place> places_of(const std::vector<Coord>& sorted) {
+  std::vector<Place> places;
+  places.reserve(sorted.size() + kWindow);
+  for (const Coord& row : sorted)
+    places.push_back(row.batch * kStepBatch + row.x * kStepX + row.y * kStepY + row.z);
+  places.resize(sorted.size() + kWindow, (limits::kBatches + 1) * kStepBatch);
+  return places;
 }
 
-// Counts one (dx, dy) column of neighbours for ascending rows, with a cursor that only moves forward.
-void count_column(const std::vector<Coord>& rows, int64_t first, int dx, int dy,
-                  std::vector<uint8_t>& counts) {
-  auto cursor = rows.end();
-  bool placed = false;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    const Coord& row = rows[first + i];
-    const int64_t y = int64_t{row.y} + dy;
-    if (y < INT32_MIN || y > INT32_MAX) continue;
-    const Place centre{place_of(row).slab + dx, place_of(row).spot + dy * kLowHalf};
-    const Place low{centre.slab, centre.spot - (row.z > INT32_MIN ? 1 : 0)};
-    const Place high{centre.slab, centre.spot + (row.z < INT32_MAX ? 1 : 0)};
-    const auto is_before = [&](const Coord& other) { return place_of(other) < low; };
-    cursor = placed ? std::find_if_not(cursor, rows.end(), is_before)
-                    : std::partition_point(rows.begin(), rows.end(), is_before);
-    placed = true;
-    for (auto other = cursor; other != rows.end() && place_of(*other) <= high; ++other) ++counts[i];
+// Calls add(i, n) for each row first + i of a chunk, with its n neighbours in one of the 9 columns along z.
+// The rows ascend, so the cursor only moves forward. Scattered rows defeat the branch predictor, hence
+// the comparisons that are summed and not tested.
+template <class Add>
+void count_column(const std::vector<Place>& places, int64_t first, int column, Add add) {
+  const auto below = [](const Place* window, Place limit) {
+    return (window[0] < limit) + (window[1] < limit) + (window[2] < limit);
+  };
+  const Place to_lowest = (column / 3 - 1) * kStepX + (column % 3 - 1) * kStepY - 1;
+  const Place* cursor = &*std::lower_bound(places.begin(), places.end(), places[first] + to_lowest);
+  const int64_t end = std::min(first + kChunk, std::ssize(places) - kWindow);
+  for (int64_t i = first; i < end; ++i) {
+    const Place lowest = places[i] + to_lowest;
+    while (cursor[kWindow - 1] < lowest) cursor += kWindow;
+    cursor += below(cursor, lowest);
+    add(i - first, below(cursor, lowest + kWindow));
   }
+}
+
+// Each edge into one of the first four columns has a mirror image in the last four.
+int64_t count_edges(const std::vector<Coord>& sorted) {
+  constexpr int kOwnColumn = 4;
+  const std::vector<Place> places = places_of(sorted);
+  const int64_t count = std::ssize(sorted);
+  int64_t edges = 0;
+#pragma omp parallel for reduction(+ : edges) schedule(dynamic) if (count > 4 * kChunk)
+  for (int64_t first = 0; first < count; first += kChunk) {
+    for (int column = 0; column <= kOwnColumn; ++column) {
+      const int images = column == kOwnColumn ? 1 : 2;
+      count_column(places, first, column,
+                   [&](int64_t /*row*/, int found) { edges += int64_t{images} * found; });
+    }
+  }
+  return edges;
 }
 
 // The span that holds all but the outermost rows, which would otherwise shrink a scan to a dot.
@@ -79,15 +103,16 @@ std::vector<std::string> top_view(const std::vector<Coord>& rows) {
 }  // namespace
 
 std::vector<int64_t> neighbour_histogram(const std::vector<Coord>& sorted) {
-  constexpr int64_t kChunk = 1 << 14, kBins = 28;
+  constexpr int64_t kBins = 28;
   std::vector<int64_t> histogram(kBins);
   int64_t* bins = histogram.data();
+  const std::vector<Place> places = places_of(sorted);
   const int64_t count = std::ssize(sorted);
 #pragma omp parallel for reduction(+ : bins[:kBins]) schedule(dynamic) if (count > 4 * kChunk)
   for (int64_t first = 0; first < count; first += kChunk) {
     std::vector<uint8_t> counts(std::min(kChunk, count - first));
     for (int column = 0; column < 9; ++column)
-      count_column(sorted, first, column / 3 - 1, column % 3 - 1, counts);
+      count_column(places, first, column, [&](int64_t row, int found) { counts[row] += found; });
     for (const uint8_t neighbours : counts) ++bins[neighbours];
   }
   return histogram;
@@ -100,10 +125,7 @@ std::vector<LevelDensity> level_densities(std::vector<Coord> sorted, int levels)
       for (Coord& row : sorted) row = {row.batch, row.x >> 1, row.y >> 1, row.z >> 1};
       sort_distinct(sorted);
     }
-    LevelDensity density{int64_t{1} << level, std::ssize(sorted)};
-    const std::vector<int64_t> histogram = neighbour_histogram(sorted);
-    for (int64_t bin = 0; bin < std::ssize(histogram); ++bin) density.edges += bin * histogram[bin];
-    densities.push_back(density);
+    densities.push_back({int64_t{1} << level, std::ssize(sorted), count_edges(sorted)});
   }
   return densities;
 }

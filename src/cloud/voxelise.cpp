@@ -21,6 +21,7 @@ class KeyPacking {
     Fields high = low_;
     for (const Coord& coord : coords) {
       const Fields values = fields(coord);
+#pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
         low_[i] = std::min(low_[i], values[i]);
         high[i] = std::max(high[i], values[i]);
@@ -34,12 +35,14 @@ class KeyPacking {
   uint64_t pack(const Coord& coord) const {
     const Fields values = fields(coord);
     uint64_t key = 0;
+#pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) key = key << bits_[i] | (values[i] - low_[i]);
     return key;
   }
 
   Coord unpack(uint64_t key) const {
     std::array<int32_t, 4> values{};
+#pragma GCC unroll 4
     for (int i = 3; i >= 0; --i) {
       values[i] = static_cast<int32_t>(low_[i] + (key & ((uint64_t{1} << bits_[i]) - 1)));
       key >>= bits_[i];

@@ -5,6 +5,7 @@
 #include "cloud/inspection.hpp"
 #include "cloud/samples.hpp"
 #include "cloud/voxelise.hpp"
+#include "core/limits.hpp"
 #include "core/random.hpp"
 
 namespace lb::test {
@@ -30,6 +31,14 @@ std::vector<int64_t> histogram_by_lookup(const std::set<Coord>& rows) {
     ++histogram[neighbours];
   }
   return histogram;
+}
+
+void check_neighbours(const Coords& sorted, int batches) {
+  const std::vector<int64_t> histogram = histogram_by_lookup({sorted.begin(), sorted.end()});
+  CHECK(summarise_cloud({sorted, batches}).neighbour_histogram == histogram);
+  int64_t edges = 0;
+  for (int bin = 0; bin < std::ssize(histogram); ++bin) edges += bin * histogram[bin];
+  CHECK(level_densities(sorted, 1)[0].edges == edges);
 }
 
 }  // namespace
@@ -60,8 +69,18 @@ TEST_CASE("sorting and neighbour counts agree with a set, out to the ends of 32 
     const std::set<Coord> distinct(coords.begin(), coords.end());
     sort_distinct(coords);
     CHECK(coords == Coords(distinct.begin(), distinct.end()));
-    CHECK(summarise_cloud({coords, 2}).neighbour_histogram == histogram_by_lookup(distinct));
+    check_neighbours(coords, 2);
   }
+}
+
+TEST_CASE("threaded neighbour counts agree with a set, up to the last batch item") {
+  Random random(1);
+  const auto cell = [&](int64_t most) { return static_cast<int32_t>(random.integer(-most, most)); };
+  Coords coords(90'000);
+  for (Coord& row : coords) row = {limits::kBatches - 2 + cell(1), cell(40), cell(20), cell(10)};
+  sort_distinct(coords);
+  REQUIRE(coords.size() > 70'000);
+  check_neighbours(coords, limits::kBatches);
 }
 
 TEST_CASE("the threaded sort restores a large shuffled cloud") {
