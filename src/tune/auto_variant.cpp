@@ -21,7 +21,7 @@ std::vector<Enum> every() {
 
 struct Sources {
   VariantList all;
-  VariantList fallbacks;  // in the order that they are asked
+  VariantList fallbacks;  // in the order that they are asked, after a layer's specialists
   std::optional<Table> table;
   std::string table_path;
 };
@@ -82,7 +82,10 @@ class AutoVariant : public Variant {
     if (sources_.table) {
       if (Pick tuned = from_table(*sources_.table, problem, device); tuned.variant != nullptr) return tuned;
     }
-    for (const auto& variant : sources_.fallbacks) {
+    VariantList asked = sources_.fallbacks;
+    std::ranges::stable_partition(
+        asked, [&](const auto& variant) { return variant->specialises_in(problem.layer); });
+    for (const auto& variant : asked) {
       if (!variant->why_unsupported(problem, device))
         return {variant.get(), variant->configs(problem, device).front()};
     }

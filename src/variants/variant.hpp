@@ -78,6 +78,8 @@ class Variant {
     return {"default"};
   }
   virtual std::unique_ptr<Plan> plan(PlanContext& context, const std::string& config) const = 0;
+  // Whether `auto` should take it for this layer ahead of the variants that are listed before it.
+  virtual bool specialises_in(const Layer& /*layer*/) const { return false; }
 
  protected:
   // The limits beyond info()'s lists.

@@ -1,3 +1,3 @@
 if(LATTICEBENCH_HAS_CUDA)
-  latticebench_tests(implicit USES lb_variants)
+  latticebench_tests(implicit USES lb_tune)
 endif()

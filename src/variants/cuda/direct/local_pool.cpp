@@ -182,6 +182,10 @@ class PoolScatter final : public Variant {
   std::unique_ptr<Plan> plan(PlanContext& context, const std::string& /*config*/) const override {
     return std::make_unique<ScatterPoolPlan>(context);
   }
+  // Such a gradient needs no atomics, no clearing and no reversed table.
+  bool specialises_in(const Layer& layer) const override {
+    return layer.is_backward() && arrivals_of(layer) == kernels::Arrivals::exactly_one;
+  }
 };
 
 }  // namespace
