@@ -55,6 +55,8 @@ struct Result {
   double floor_us = 0;  // 0 where the ceilings were not measured
   bool deterministic = false;
   bool synchronises = false;
+  bool network_synchronises =
+      false;  // in a network: its launch or one of its map products waits for the host
   std::optional<ErrorSummary> error;
 };
 

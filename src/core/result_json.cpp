@@ -111,6 +111,7 @@ void to_json(Json& json, const Result& result) {
   if (result.time_us) put_rates(json);
   json["deterministic"] = result.deterministic;
   if (result.synchronises) json["synchronises"] = true;
+  if (result.network_synchronises) json["network_synchronises"] = true;
   if (result.error) json["error"] = *result.error;
 }
 
@@ -147,6 +148,7 @@ void from_json(const Json& json, Result& result) {
   read_optional(json, "floor_us", result.floor_us);
   read_optional(json, "deterministic", result.deterministic);
   read_optional(json, "synchronises", result.synchronises);
+  read_optional(json, "network_synchronises", result.network_synchronises);
   read_optional(json, "error", result.error);
 }
 

@@ -132,7 +132,10 @@ class LocalWorker : public Worker {
     result.network = one.network;
     result.layer_name = one.layer_name;
     result.variant = job.variant;
-    if (one.network.empty()) result.shared_products_us.clear();
+    if (one.network.empty()) {
+      result.shared_products_us.clear();
+      result.network_synchronises = false;
+    }
     return result;
   }
 

@@ -118,8 +118,10 @@ void Trial::describe(Result& result) const {
   result.synchronises = plan_.synchronises();
   result.workspace_bytes = static_cast<int64_t>(plan_.traits().workspace_bytes);
   result.packed_bytes = static_cast<int64_t>(plan_.traits().packed_bytes);
+  result.network_synchronises = result.synchronises;
   result.schedule_bytes = 0;
   for (const auto& entry : plan_.products()) {
+    result.network_synchronises |= entry->product->synchronises();
     for (const Buffer& buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer.bytes());
   }
 }

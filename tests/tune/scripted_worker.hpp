@@ -21,6 +21,7 @@ struct Scripted {
   int64_t workspace_bytes = 0;
   bool deterministic = true;
   double pack_us = 0;
+  bool synchronises = false;
 };
 
 // A device whose times are given, and whose clock moves only when it measures.
@@ -64,6 +65,7 @@ class ScriptedWorker : public runner::Worker {
     result.deterministic = entry.deterministic;
     result.pack_us = entry.pack_us;
     if (!one.network.empty()) result.shared_products_us = entry.products;
+    result.network_synchronises = entry.synchronises && !one.network.empty();
     return result;
   }
 

@@ -105,6 +105,16 @@ TEST_CASE("a network's layers pay for a shared product once") {
   CHECK(winners(network(3, R"(["inference", "training"])"), kSortOrNot) == Names(5, "gemm/sorted"));
 }
 
+TEST_CASE("a kernel that waits for the host must make up for the graph that its network loses") {
+  const auto script = [](double waiting_us) {
+    return Script{{.variant = "v", .config = "waits", .us = waiting_us, .synchronises = true},
+                  {"v", "free", 10}};
+  };
+  CHECK(winners(network(8), script(9)) == Names(2, "v/free"));
+  CHECK(winners(network(8), script(6)) == Names(2, "v/waits"));
+  CHECK(winners(one_case(), script(9)) == Names{"v/waits"});
+}
+
 TEST_CASE("training pays for packing, and inference does not") {
   const Script script{{.variant = "v", .config = "packed", .us = 10, .pack_us = 5}, {"v", "plain", 12}};
   const Sweep sweep = network(1, R"(["training", "inference"])");

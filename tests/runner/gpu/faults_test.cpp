@@ -45,6 +45,18 @@ TEST_CASE("a worker in an endless kernel ends with its supervisor") {
   CHECK(eventually([&] { return is_gone(worker); }));
 }
 
+TEST_CASE("a network's result says if its map waits for the host") {
+  if (!gpu_or_skip()) return;
+  Desk desk;
+  desk.write("sweep.json", R"({"version": 1, "clouds": {"c": {"generate": "shell", "resolution": 8}},
+      "networks": {"n": {"cloud": "c", "channels": 16, "dtype": "fp16", "step": "inference", "layers": [{"channels": 16}]}}})");
+  const Ended ended = desk.type(Desk::tool("run sweep.json --device cuda -o r.json --variants '*'"));
+  INFO(ended.out << ended.err);
+  const auto results = desk.by_variant();
+  CHECK(results.at("gather_gemm_scatter").network_synchronises);
+  CHECK_FALSE(results.at("fetch_on_demand").network_synchronises);
+}
+
 TEST_CASE("the CUDA example is right in every configuration") {
   if (!gpu_or_skip()) return;
   Desk desk;
