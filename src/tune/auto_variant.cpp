@@ -83,8 +83,8 @@ class AutoVariant : public Variant {
       if (Pick tuned = from_table(*sources_.table, problem, device); tuned.variant != nullptr) return tuned;
     }
     VariantList asked = sources_.fallbacks;
-    std::ranges::stable_partition(
-        asked, [&](const auto& variant) { return variant->specialises_in(problem.layer); });
+    std::stable_partition(asked.begin(), asked.end(),
+                          [&](const auto& variant) { return variant->specialises_in(problem.layer); });
     for (const auto& variant : asked) {
       if (!variant->why_unsupported(problem, device))
         return {variant.get(), variant->configs(problem, device).front()};
