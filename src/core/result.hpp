@@ -55,8 +55,7 @@ struct Result {
   double floor_us = 0;  // 0 where the ceilings were not measured
   bool deterministic = false;
   bool synchronises = false;
-  bool network_synchronises =
-      false;  // in a network: its launch or one of its map products waits for the host
+  bool network_synchronises = false;  // in a network: its launch or a map product waits for the host
   std::optional<ErrorSummary> error;
 };
 
