@@ -19,9 +19,9 @@ ReadyPlan::ReadyPlan(Device& device, ProductStore& store, const Problem& problem
   buffers_.packed = packed_.data();
 }
 
-bool ReadyPlan::synchronises() const {
+bool ReadyPlan::waits_for_host(bool with_products) const {
   const auto waits = [](const auto& entry) { return entry->product->synchronises(); };
-  return traits().synchronises || (is_one_shot() && std::ranges::any_of(products(), waits));
+  return traits().synchronises || (with_products && std::ranges::any_of(products(), waits));
 }
 
 void ReadyPlan::bind(const DeviceOperands& inputs, const DeviceOperands& outputs) {

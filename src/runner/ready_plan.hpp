@@ -19,7 +19,9 @@ class ReadyPlan {
   const PlanTraits& traits() const { return plan_->traits(); }
   const std::vector<std::shared_ptr<ProductEntry>>& products() const { return context_->used_products(); }
   // Whether enqueue() waits for the host.
-  bool synchronises() const;
+  bool synchronises() const { return waits_for_host(is_one_shot()); }
+  // Whether launch() does or, if they are built too, one of the products.
+  bool waits_for_host(bool with_products) const;
   std::optional<double> executed_flop() { return plan_->executed_flop(); }
 
   // Points the plan at these operands, which must outlive its launches, and packs the weights.

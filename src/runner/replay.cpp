@@ -45,12 +45,11 @@ Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions
   for (LiveStep& step : steps) {
     bench.enter(step.plan.config());
     double& maps_us = replay.new_maps_us.emplace_back(0);
-    synchronises |= step.plan.traits().synchronises;
+    synchronises |= step.plan.waits_for_host(options.maps);
     for (const auto& entry : step.plan.products()) {
       if (!seen.insert(entry.get()).second) continue;
       step.new_products.push_back(entry.get());
       maps_us += bench.build_us(*entry);
-      synchronises |= options.maps && entry->product->synchronises();
     }
   }
   const ProfilerRange range("replay");

@@ -116,12 +116,11 @@ void Trial::describe(Result& result) const {
   result.config = config();
   result.deterministic = plan_.traits().deterministic;
   result.synchronises = plan_.synchronises();
+  result.network_synchronises = plan_.waits_for_host(/*with_products=*/true);
   result.workspace_bytes = static_cast<int64_t>(plan_.traits().workspace_bytes);
   result.packed_bytes = static_cast<int64_t>(plan_.traits().packed_bytes);
-  result.network_synchronises = result.synchronises;
   result.schedule_bytes = 0;
   for (const auto& entry : plan_.products()) {
-    result.network_synchronises |= entry->product->synchronises();
     for (const Buffer& buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer.bytes());
   }
 }
