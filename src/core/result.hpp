@@ -8,6 +8,7 @@
 
 #include "core/device_info.hpp"
 #include "core/layer.hpp"
+#include "core/numerics.hpp"
 
 namespace lb {
 
@@ -56,6 +57,7 @@ struct Result {
   bool deterministic = false;
   bool synchronises = false;
   bool network_synchronises = false;  // in a network: its launch or a map product waits for the host
+  Numerics numerics;                  // the roundings that the configuration declared
   std::optional<ErrorSummary> error;
 };
 

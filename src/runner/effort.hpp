@@ -12,6 +12,9 @@ struct Effort {
 
   bool once = false;  // without `time`: a single launch, on the real fill
   bool floor = true;  // with `costs`; the first floor has the device's ceilings measured
+  // With `check`: each configuration's compared launches. A fault of one launch in ten survives 0.9^48 =
+  // 0.6%.
+  int launches = 48;
 
   // About a millisecond of a short kernel, unchecked: enough to rank candidates.
   static Effort brief() { return {.check = false, .costs = false, .min_samples = 3, .max_seconds = 0.001}; }

@@ -25,6 +25,7 @@ void to_json(Json& json, const Effort& effort) {
   json["min_samples"] = effort.min_samples;
   json["max_seconds"] = effort.max_seconds;
   json["once"] = effort.once;
+  json["launches"] = effort.launches;
 }
 
 void from_json(const Json& json, Effort& effort) {
@@ -35,6 +36,7 @@ void from_json(const Json& json, Effort& effort) {
   read_required(json, "min_samples", effort.min_samples);
   read_required(json, "max_seconds", effort.max_seconds);
   read_optional(json, "once", effort.once);
+  read_optional(json, "launches", effort.launches);
 }
 
 void to_json(Json& json, const Setup& setup) {

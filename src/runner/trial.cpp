@@ -115,6 +115,7 @@ SharedOperands Trial::judge(FillData& fill, const std::string& occasion, Result&
 void Trial::describe(Result& result) const {
   result.config = config();
   result.deterministic = plan_.traits().deterministic;
+  result.numerics = plan_.traits().numerics;
   result.synchronises = plan_.synchronises();
   result.network_synchronises = plan_.waits_for_host(/*with_products=*/true);
   result.workspace_bytes = static_cast<int64_t>(plan_.traits().workspace_bytes);
