@@ -4,6 +4,14 @@
 #include "reference/parallel.hpp"
 
 namespace lb::reference {
+namespace {
+
+Tensor rounded_copy(const Tensor& values, const OperandSpec& output) {
+  return tabulate(
+      output.element, output.shape, [](int64_t, double value) { return value; }, values);
+}
+
+}  // namespace
 
 std::shared_ptr<const Answer> solve(const Posed& posed, const Operands& inputs, Fill fill) {
   const Problem& problem = posed.problem;
@@ -12,7 +20,8 @@ std::shared_ptr<const Answer> solve(const Posed& posed, const Operands& inputs, 
   for (const OperandSpec& output : outputs_of(problem)) {
     Expected& expected = outputs.at(output.role);
     if (expected.magnitude) continue;
-    expected.value = converted(expected.value, output.element);
+    if (expected.value.element() != output.element || expected.value.shape() != output.shape)
+      expected.value = rounded_copy(expected.value, output);
     expected.summation.integer_terms = fill == Fill::exact || problem.layer.op == Op::map;
   }
   return std::make_shared<const Answer>(Answer{posed, inputs, fill, std::move(outputs)});
@@ -22,9 +31,7 @@ Operands rounded_outputs(const Answer& answer) {
   Operands outputs;
   for (const OperandSpec& output : outputs_of(answer.posed.problem)) {
     // Always a copy: tensors share their bytes, and the caller may write to these.
-    outputs[output.role] = tabulate(
-        output.element, output.shape, [](int64_t, double value) { return value; },
-        answer.outputs.at(output.role).value);
+    outputs[output.role] = rounded_copy(answer.outputs.at(output.role).value, output);
   }
   return outputs;
 }

@@ -54,7 +54,7 @@ struct Answer {
   Posed posed;
   Operands inputs;
   Fill fill;
-  ExpectedOutputs outputs;  // an exact value is already rounded to its output's element
+  ExpectedOutputs outputs;  // an exact value already has its output's element and shape
 };
 
 constexpr bool takes_maxima(const Layer& layer) {

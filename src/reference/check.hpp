@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/numerics.hpp"
 #include "core/operands.hpp"
@@ -11,10 +12,13 @@
 
 namespace lb::reference {
 
-// `exact` is small integers whose sums no order can change; `real` is random reals, or the caller's own
-// arrays.
-enum class Fill { exact, real };
-LB_ENUM_NAMES(Fill, "exact", "real")
+// `exact` is small integers whose sums no order can change; `sparse` is random reals among so many zeros that
+// each sum has few terms; `real` is random reals, or the caller's own arrays.
+enum class Fill { exact, sparse, real };
+LB_ENUM_NAMES(Fill, "exact", "sparse", "real")
+
+// The fills that a problem is checked on, `real` last.
+std::vector<Fill> fills_of(const Problem& problem);
 
 // Every input of the problem's pass. Only the exact fill depends on the numerics, and only through
 // fill_class.
@@ -42,5 +46,13 @@ struct Verdict {
 Verdict judge(const Answer& answer, const Operands& outputs, const Numerics& numerics);
 // Likewise for one output, which has its spec's shape and element.
 Verdict judge(const Answer& answer, Role role, const Tensor& output, const Numerics& numerics);
+
+// For each output but Role::pairs, two tensors of its element and shape, which may share their bytes with
+// each other and with the answer. An output passes judge() if lowest <= x <= highest holds for every element,
+// which it never does where one of the three is NaN. Otherwise only judge() can tell.
+struct Limits {
+  Operands lowest, highest;
+};
+Limits limits_of(const Answer& answer, const Numerics& numerics);
 
 }  // namespace lb::reference

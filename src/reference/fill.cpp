@@ -149,6 +149,11 @@ class Filler {
 
 }  // namespace
 
+std::vector<Fill> fills_of(const Problem& problem) {
+  if (problem.layer.op == Op::map || takes_maxima(problem.layer)) return {Fill::exact, Fill::real};
+  return {Fill::exact, Fill::sparse, Fill::real};
+}
+
 Operands make_fill(const Posed& posed, Fill fill, const Numerics& numerics, uint64_t seed) {
   const Filler filler(posed, fill, numerics, seed);
   Operands operands;

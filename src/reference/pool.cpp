@@ -152,7 +152,7 @@ class LinearPool {
       return sum / divisors.as<double>()[i / layer_.channels_in];
     };
     sums.value = tabulate(Element::f64, sums.value.shape(), quotient, sums.value);
-    if (question_.fill == Fill::real || layer_.has_kernel_map()) {
+    if (question_.fill != Fill::exact || layer_.has_kernel_map()) {
       sums.magnitude = tabulate(Element::f32, sums.value.shape(), quotient, *sums.magnitude);
       return;
     }
