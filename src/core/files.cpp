@@ -67,4 +67,19 @@ void replace_file(const std::filesystem::path& path, std::string_view bytes) {
   }
 }
 
+std::filesystem::path keep_as_old(const std::filesystem::path& path, std::string_view bytes) {
+  std::filesystem::path kept = free_name(path.string() + ".old");
+  replace_file(kept, bytes);
+  return kept;
+}
+
+std::filesystem::path free_name(const std::filesystem::path& path) {
+  std::error_code ignored;
+  std::filesystem::path name = path;
+  for (int number = 2; std::filesystem::exists(std::filesystem::symlink_status(name, ignored)); ++number) {
+    name = text("{}.{}", path.string(), number);
+  }
+  return name;
+}
+
 }  // namespace lb

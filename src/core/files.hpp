@@ -14,4 +14,10 @@ std::string read_file(const std::filesystem::path& path, int64_t max_bytes);
 // Missing folders are made.
 void replace_file(const std::filesystem::path& path, std::string_view bytes);
 
+// Writes `bytes` as PATH.old or, if that is taken, as PATH.old.2 and so on, and gives that name.
+std::filesystem::path keep_as_old(const std::filesystem::path& path, std::string_view bytes);
+
+// `path` if nothing has that name, or else the first free one of PATH.2, PATH.3 and so on.
+std::filesystem::path free_name(const std::filesystem::path& path);
+
 }  // namespace lb
