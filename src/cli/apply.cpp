@@ -68,13 +68,31 @@ bool print_judgement(const runner::Judgement& judgement) {
   return !mismatch;
 }
 
+// Any array of the case's folder is an input, and any that some layer gives is an output.
+void claim_files(const ApplyOptions& options) {
+  FileClaims claims;
+  claim_variant_files(claims, options.plugins, options.tuning);
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(options.folder, ignored)) {
+    if (!entry.is_directory(ignored)) claims.reads(entry.path(), "a file of the case");
+  }
+  const std::filesystem::path out = options.out;
+  claims.writes(out / "coords.npy", "--out");
+  for (int index = static_cast<int>(Role::output); index < kRoleCount; ++index) {
+    const auto role = static_cast<Role>(index);
+    if (role == Role::output_coords) continue;
+    claims.writes(out / (name_of(role == Role::output ? Role::features : role) + ".npy"), "--out");
+  }
+}
+
 ExitStatus apply_folder(const ApplyOptions& options) {
   if (options.variant == kReference && !options.config.empty()) throw InputError("--config needs --variant");
   if (options.out.empty()) throw InputError("--out needs the name of a folder");
-  if (std::filesystem::exists(std::filesystem::path(options.out) / "layer.json")) {
+  if (FilePlace::of(std::filesystem::path(options.out) / "layer.json").missing.empty()) {
     throw InputError(text(
         "{} is a case folder, and the outputs would replace its arrays; choose another --out", options.out));
   }
+  claim_files(options);
   const CaseFolder folder = read_case_folder(options.folder);
   for (const std::string& note : folder.notes) std::cerr << "warning: " << note << '\n';
   const runner::Application applied = run_chosen(options, folder);

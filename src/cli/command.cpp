@@ -1,6 +1,10 @@
 #include "cli/command.hpp"
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 #include <map>
 #include <new>
@@ -20,6 +24,12 @@ CLI::Option& last_option(CLI::App& app) { return *app.get_options().back(); }
 ExitStatus fail(ExitStatus status, const std::string& message) {
   std::cerr << "latticebench: " << message << '\n';
   return status;
+}
+
+// As `head` does, once it has read enough.
+bool has_reader_left() {
+  pollfd output{STDOUT_FILENO, 0, 0};
+  return poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP)) != 0;
 }
 
 }  // namespace
@@ -106,6 +116,8 @@ Command CommandLine::add(const std::string& name, const std::string& summary) {
 }
 
 ExitStatus CommandLine::run(int argc, const char* const* argv) {
+  // A closed pipe and a limit on file sizes are then failed writes, like a full disk, and the work goes on.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
   try {
     state_->app.parse(argc, argv);
     if (state_->app.get_subcommands().empty()) {
@@ -113,7 +125,9 @@ ExitStatus CommandLine::run(int argc, const char* const* argv) {
       return ExitStatus::bad_input;
     }
     const ExitStatus status = state_->actions.at(state_->app.get_subcommands().front()->get_name())();
-    return std::cout.flush() ? status : fail(ExitStatus::bad_input, "cannot write to standard output");
+    return std::cout.flush() || has_reader_left()
+               ? status
+               : fail(ExitStatus::bad_input, "cannot write to standard output");
   } catch (const CLI::Success& request) {
     state_->app.exit(request);
     return ExitStatus::fine;

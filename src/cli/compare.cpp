@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/verdict_options.hpp"
+#include "core/text.hpp"
 
 namespace lb::cli {
 namespace {
@@ -12,8 +13,23 @@ struct CompareOptions {
   VerdictOptions verdict;
 };
 
+void claim_files(const CompareOptions& options) {
+  FileClaims claims;
+  for (const std::string& side : {options.base, options.candidate}) {
+    for (const std::filesystem::path& file : stats::run_files(side)) claims.reads(file, "the results");
+  }
+  options.verdict.claim_files(claims);
+  for (const std::filesystem::path output : options.verdict.outputs) {
+    const FilePlace folder = FilePlace::of(output / "..");
+    if (format_ending(output) == ".json" &&
+        (folder == FilePlace::of(options.base) || folder == FilePlace::of(options.candidate))) {
+      throw InputError(text("-o {}: the verdict would lie among the runs that it judges", output.string()));
+    }
+  }
+}
+
 ExitStatus compare_stored(const CompareOptions& options) {
-  options.verdict.check_outputs({options.base, options.candidate});
+  claim_files(options);
   stats::Criteria criteria = options.verdict.criteria();
   criteria.assumed_noise = options.noise_percent / 100;
   const std::vector<ResultFile> base = stats::read_runs(options.base);

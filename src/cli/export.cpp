@@ -2,9 +2,9 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "core/file_claims.hpp"
 #include "core/files.hpp"
 #include "core/stored_json.hpp"
-#include "core/text.hpp"
 #include "tune/table.hpp"
 
 namespace lb::cli {
@@ -15,14 +15,17 @@ struct ExportCommand {
 };
 
 ExitStatus export_table(const ExportCommand& command) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(command.table, command.output, ignored)) {
-    throw InputError(text("-o {}: that is the table itself", command.output));
-  }
+  const bool prints = command.output.empty() || command.output == "-";
+  FileClaims claims;
+  claims.reads(command.table, "the table itself");
+  if (!prints) claims.writes(command.output, "-o");
+  require_ending(command.output,
+                 {".hpp", ".h", ".hh", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".cpp", ".cc", ".cu"});
+
   const tune::Table table = tune::read_table(command.table);
   std::string header;
   reading(command.table, [&] { header = tune::header_text(table); });
-  if (command.output.empty() || command.output == "-") {
+  if (prints) {
     std::cout << header;
   } else {
     replace_file(command.output, header);

@@ -36,13 +36,22 @@ void check_usage(const GateCommand& command) {
     throw InputError(
         text("--processes {}: they come in pairs, so give 1 or an even number", *command.processes));
   }
-  command.verdict.check_outputs({find_sweep(command.measure.setup.sweep), base.tuning,
-                                 command.candidate.tuning, command.measure.setup.tuning});
+}
+
+void claim_files(const GateCommand& command, const runner::Setup& setup) {
+  FileClaims claims;
+  claim_inputs(claims, setup, runner::load_setup_sweep(setup));
+  claims.runs(command.base.binary, "the base build");
+  claims.runs(command.candidate.binary, "the new build");
+  for (const gate::Build& build : {command.base, command.candidate})
+    claim_variant_files(claims, build.plugins, build.tuning);
+  command.verdict.claim_files(claims);
 }
 
 ExitStatus gate_builds(const GateCommand& command) {
   check_usage(command);
   const runner::Setup setup = command.measure.resolved_setup();
+  claim_files(command, setup);
   const gate::Build candidate = with_shared(command.candidate, setup);
   const gate::GateOptions options{
       .setup = setup,

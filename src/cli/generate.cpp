@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cloud/cloud_writer.hpp"
 #include "cloud/inspection.hpp"
+#include "core/file_claims.hpp"
 #include "core/text.hpp"
 
 namespace lb::cli {
@@ -17,6 +18,7 @@ struct GenerateOptions {
 };
 
 ExitStatus generate_file(const GenerateOptions& options) {
+  FileClaims().writes(options.output, "-o");
   CloudSpec spec{.generate = from_name<Generator>(options.kind),
                  .resolution = options.resolution.value_or(0),
                  .seed = options.seed,

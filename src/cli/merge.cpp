@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "core/file_claims.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
 
@@ -15,6 +16,11 @@ struct MergeOptions {
 };
 
 ExitStatus merge_files(const MergeOptions& options) {
+  FileClaims claims;
+  for (const std::string& path : options.shards) claims.reads(path, "the shard");
+  claims.writes(options.output, "-o");
+  require_ending(options.output, {".json"});
+
   std::vector<stats::NamedShard> shards;
   shards.reserve(options.shards.size());
   for (const std::string& path : options.shards) shards.push_back({path, read_result_file(path)});

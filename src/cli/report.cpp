@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "core/file_claims.hpp"
 #include "core/files.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
@@ -31,24 +32,28 @@ struct ReportOptions {
 };
 
 const ReportFormat& chosen_format(const ReportOptions& options) {
-  for (const ReportFormat& format : report_formats()) {
-    const bool goes_by_ending = !options.format && options.output;
-    if (goes_by_ending ? options.output->ends_with(format.ending)
-                       : format.name == options.format.value_or("markdown")) {
-      return format;
-    }
+  const std::vector<ReportFormat>& formats = report_formats();
+  const std::string output = options.output.value_or("");
+  const auto by_ending =
+      std::ranges::find(formats, format_ending(output).value_or(""), &ReportFormat::ending);
+  if (by_ending != formats.end()) {
+    if (options.format.value_or(by_ending->name) == by_ending->name) return *by_ending;
+    throw InputError(
+        text("{}: the name promises {}, but --format is {}", output, by_ending->name, *options.format));
   }
-  throw InputError(text("{}: the name does not tell the format; give --format", options.output.value_or("")));
+  if (options.output && !options.format) {
+    throw InputError(text("{}: the name does not tell the format; give --format", output));
+  }
+  return *std::ranges::find(formats, options.format.value_or("markdown"), &ReportFormat::name);
 }
 
 ExitStatus write_report(const ReportOptions& options) {
+  FileClaims claims;
+  for (const std::string& path : options.results) claims.reads(path, "the results");
+  claims.writes(options.output.value_or(""), "-o");
   const ReportFormat& format = chosen_format(options);
   report::Runs runs;
   for (const std::string& path : options.results) {
-    std::error_code ignored;
-    if (options.output && std::filesystem::equivalent(path, *options.output, ignored)) {
-      throw InputError(text("{}: the report would replace its own input", path));
-    }
     // A path need not be UTF-8, and a report must be.
     report::add_file(runs, parse_json(json_line(path)).get<std::string>(), read_result_file(path));
   }

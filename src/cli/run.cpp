@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <csignal>
 #include <iostream>
 #include <memory>
 
@@ -41,18 +40,25 @@ struct RunCommand {
   }
 };
 
-void check_output(const RunCommand& command) {
-  std::error_code ignored;
+std::string failures_folder(const RunCommand& command) {
+  if (!command.failures.empty()) return command.failures;
+  if (!command.output_is_file()) return "latticebench-failures";
+  return std::filesystem::path(command.output).replace_extension().string() + "-failures";
+}
+
+void claim_files(const RunCommand& command, const runner::RunOptions& options) {
   if (command.resume && !command.output_is_file()) {
     throw InputError(
         "--resume needs the -o RESULT of the run to continue: its journal lies beside that file");
   }
-  if (std::filesystem::is_directory(command.output, ignored) || command.output.ends_with('/')) {
-    throw InputError(text("-o {}: a folder, where a file's name is needed", command.output));
-  }
-  if (std::filesystem::equivalent(command.output, find_sweep(command.measure.setup.sweep), ignored)) {
-    throw InputError(text("-o {}: that is the sweep itself", command.output));
-  }
+  const Sweep sweep = runner::load_setup_sweep(options.setup);
+  FileClaims claims;
+  claim_inputs(claims, options.setup, sweep);
+  if (command.output_is_file()) claims.writes(command.output, "-o");
+  claims.writes(options.journal, "the journal");
+  if (command.has_worker() && command.max_failures > 0)
+    claim_failures(claims, sweep, failures_folder(command));
+  require_ending(command.output, {".json"});
 }
 
 runner::Effort effort_of(const RunCommand& command) {
@@ -118,38 +124,35 @@ bool add_network_totals(runner::Supervisor& supervisor, ResultFile& file, report
 void report_unrun(const std::vector<std::string>& unrun, const ResultFile& file, report::Progress& progress) {
   constexpr size_t kMostNamed = 10;
   for (size_t i = 0; i < std::min(unrun.size(), kMostNamed); ++i) {
-    const bool was_tried = std::ranges::count(file.results, unrun[i], &Result::case_id) > 0;
-    progress.say(
-        text("No variant ran {}{}", unrun[i],
-             was_tried ? "" : ": none of those chosen is for this layer and device (see --variants)"));
+    const Result& first = *std::ranges::find(file.results, unrun[i], &Result::case_id);
+    progress.say(text("No variant ran {}{}", unrun[i], first.variant.empty() ? ": " + first.reason : ""));
   }
   if (unrun.size() > kMostNamed)
     progress.say(text("No variant ran {} more cases", unrun.size() - kMostNamed));
 }
 
-std::string failures_folder(const RunCommand& command) {
-  if (!command.failures.empty()) return command.failures;
-  if (!command.output_is_file()) return "latticebench-failures";
-  return std::filesystem::path(command.output).replace_extension().string() + "-failures";
+void show_finished(const RunCommand& command, const RunDisplay& display, report::Progress& progress) {
+  progress.finish();
+  const std::vector<Result> finished = display.finished();
+  if (finished.empty()) return;
+  (command.output_is_stdout() ? std::cerr : std::cout) << '\n'
+                                                       << report::table_of_results(finished) << std::flush;
 }
 
 // Every finished result is in the journal already, and the workers end with this process.
 void say_stopped(const RunCommand& command, const RunDisplay& display, report::Progress& progress) {
-  progress.finish();
-  if (!command.output_is_stdout())
-    std::cout << '\n' << report::table_of_results(display.finished()) << std::flush;
+  show_finished(command, display, progress);
   progress.say(command.output_is_file() ? text("Stopped. {}.", kResumeHint)
                                         : "Stopped. Only a run with -o RESULT can be resumed.");
 }
 
 ExitStatus run_sweep(const RunCommand& command) {
-  check_output(command);
   const runner::RunOptions options = run_options_of(command);
+  claim_files(command, options);
   if (command.dry_run) {
     std::cout << dry_run_text(options.setup, options.shard.value_or(Shard{}));
     return ExitStatus::fine;
   }
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then a failed write, like a full disk
   report::Progress progress;
   RunDisplay display(progress, options.setup, command.measure.timeout_seconds);
   runner::Supervisor supervisor(options, display);
@@ -162,15 +165,17 @@ ExitStatus run_sweep(const RunCommand& command) {
     progress.finish();
     deliver(command, file);
   } catch (const InputError& error) {
+    show_finished(command, display, progress);
     if (!command.output_is_file()) throw;
     throw InputError(text("{}. {}", error.what(), kResumeHint));
   } catch (const std::runtime_error& error) {
+    show_finished(command, display, progress);
     if (!command.output_is_file()) throw;
     throw std::runtime_error(text("{}. {}", error.what(), kResumeHint));
   }
   supervisor.remove_journal();
 
-  const std::vector<std::string> unrun = supervisor.unrun_cases();
+  const std::vector<std::string> unrun = unrun_cases(file.results);
   report_unrun(unrun, file, progress);
   if (command.has_worker()) {
     save_failures(supervisor.worker(), options.setup, file.results, failures_folder(command),

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/file_claims.hpp"
 #include "report/progress.hpp"
 #include "runner/worker.hpp"
 
@@ -15,7 +16,12 @@ bool is_failure(const Result& result);
 void say_reproducer(const runner::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress);
 
+// `root`, and what earlier failures of the sweep's cases left there.
+void claim_failures(FileClaims& claims, const Sweep& sweep, const std::string& root);
+
 // Saves up to `limit` of the failures as case folders under `root`, as many different variants as it can.
+// An earlier case of the same result is replaced only by a whole one, and only if nobody added an array to
+// it.
 void save_failures(runner::Worker& worker, const runner::Setup& setup, const std::vector<Result>& results,
                    const std::string& root, int limit, report::Progress& progress);
 

@@ -48,6 +48,20 @@ void add_plugin_option(Command& command, std::vector<std::string>& plugins) {
       .value_name("LIB");
 }
 
+void claim_variant_files(FileClaims& claims, const std::vector<std::string>& plugins,
+                         const std::string& tuning) {
+  for (const std::string& plugin : plugins) claims.reads(plugin, "the plug-in");
+  claims.reads(tuning, "the tuning table");
+}
+
+void claim_inputs(FileClaims& claims, const runner::Setup& setup, const Sweep& sweep) {
+  claims.reads(sweep.file, "the sweep itself");
+  for (const auto& [name, cloud] : sweep.clouds) {
+    for (const std::filesystem::path& file : cloud.files) claims.reads(file, "the cloud " + name);
+  }
+  claim_variant_files(claims, setup.plugins, setup.tuning);
+}
+
 VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning) {
   VariantList variants = builtin_variants();
   const size_t builtin_count = variants.size();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "core/file_claims.hpp"
 #include "runner/worker.hpp"
 #include "variants/variant.hpp"
 
@@ -25,6 +26,11 @@ struct MeasureOptions {
 // --min-samples and --max-time.
 void add_measure_options(Command& command, MeasureOptions& options);
 void add_plugin_option(Command& command, std::vector<std::string>& plugins);
+
+void claim_variant_files(FileClaims& claims, const std::vector<std::string>& plugins,
+                         const std::string& tuning);
+// Those, and the sweep with its clouds and scans.
+void claim_inputs(FileClaims& claims, const runner::Setup& setup, const Sweep& sweep);
 
 // The built-in variants and those of the plug-ins. Every command and the worker get their list here.
 VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning = "");

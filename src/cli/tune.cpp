@@ -1,15 +1,18 @@
 #include <algorithm>
 #include <iostream>
+#include <limits>
 #include <memory>
 #include <set>
 
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
 #include "cli/tune_text.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "report/progress.hpp"
 #include "runner/device_name.hpp"
 #include "runner/identity.hpp"
+#include "stats/matching.hpp"
 #include "sweep/case_loader.hpp"
 #include "sweep/digest.hpp"
 #include "tune/tuner.hpp"
@@ -32,12 +35,18 @@ void check_usage(const TuneCommand& command) {
       (std::filesystem::exists(output, ignored) && !std::filesystem::is_regular_file(output, ignored))) {
     throw InputError(text("-o {}: the name of a regular file is needed", command.output));
   }
-  if (std::filesystem::equivalent(output, find_sweep(setup.sweep), ignored)) {
-    throw InputError(text("-o {}: that is the sweep itself", command.output));
-  }
   if (setup.device == runner::kAllGpus || runner::split_device_list(setup.device).size() > 1) {
     throw InputError("--device: a table is tuned on one device");
   }
+}
+
+void claim_files(const TuneCommand& command, const Sweep& sweep) {
+  FileClaims claims;
+  claim_inputs(claims, command.measure.setup, sweep);
+  claims.reads(command.earlier, "the --tuning table");
+  claims.writes(command.output, "-o");
+  claims.writes(runner::journal_path(command.output), "the journal");
+  require_ending(command.output, {".json"});
 }
 
 std::optional<tune::Table> table_for(const std::string& path, const Environment& environment,
@@ -89,11 +98,58 @@ void require_variants(const tune::Table& table, runner::Worker& worker) {
   }
 }
 
+// The table that -o names, if there is one that entries can be taken from. Any other file is kept beside it.
+std::optional<tune::Table> table_to_keep(const std::string& path, const Environment& now,
+                                         report::Progress& progress) {
+  if (!std::filesystem::exists(path) || std::filesystem::is_empty(path)) return std::nullopt;
+  try {
+    return table_for(path, now, progress);
+  } catch (const InputError& error) {
+    const std::filesystem::path kept =
+        keep_as_old(path, read_file(path, std::numeric_limits<int64_t>::max()));
+    progress.say(text("{}. That file is kept as {}.", error.what(), kept.string()));
+    return std::nullopt;
+  }
+}
+
+// A finished search beats one that was cut short, if it had the same conditions and its winner may still win.
+tune::Table still_valid(const TuneCommand& command, tune::Table earlier, const Environment& now,
+                        const tune::Measurements& measurements) {
+  const Environment& then = earlier.environment;
+  if (command.deterministic || command.workspace_mib || then.commit != now.commit || then.build != now.build)
+    return {};
+  if (stats::conditions_differ(then, now)) return {};
+  std::erase_if(earlier.entries, [&](const tune::TableEntry& entry) {
+    return measurements.is_out({entry.case_id, entry.variant, entry.config});
+  });
+  return earlier;
+}
+
+// Only a whole and faultless tuning takes the place of the earlier table; any other adds to it.
+void store(const TuneCommand& command, const tune::Tuned& tuned, const tune::Measurements& measurements,
+           report::Progress& progress) {
+  const runner::JobChoice& choice = command.measure.setup.selection;
+  const bool is_filtered = !choice.filters.empty() || !choice.variants.empty() || !choice.configs.empty();
+  const bool adds = command.append || is_filtered || tuned.cut_short || !tuned.problems.empty() ||
+                    measurements.failures() > 0;
+  tune::Table table = tuned.table;
+  if (const auto earlier = adds ? table_to_keep(command.output, table.environment, progress) : std::nullopt) {
+    table.yield_to(still_valid(command, *earlier, table.environment, measurements));
+    if (const size_t kept = table.keep_from(*earlier); kept > 0) {
+      progress.say(
+          text("Kept {} earlier entries of {}{}.", kept, command.output,
+               command.deterministic || command.workspace_mib ? ", which may not keep to the limits" : ""));
+    }
+  }
+  tune::write_table(command.output, table);
+}
+
 ExitStatus tune_command(const TuneCommand& command) {
   const runner::Stopwatch stopwatch;
   check_usage(command);
   const runner::Setup setup = command.measure.resolved_setup();
   const Sweep sweep = runner::load_setup_sweep(setup);
+  claim_files(command, sweep);
   report::Progress progress;
   const auto worker = runner::start_worker(runner::own_binary(), setup, command.measure.timeout_seconds);
   const runner::Greeting& greeting = worker->greeting();
@@ -102,13 +158,16 @@ ExitStatus tune_command(const TuneCommand& command) {
   tune::TuneOptions options = tune_options(command, stopwatch, progress);
   options.earlier = table_for(command.earlier, greeting.environment, progress);
   if (options.earlier) require_variants(*options.earlier, *worker);
-  const bool appends = command.append && std::filesystem::exists(command.output);
-  const auto kept = table_for(appends ? command.output : "", greeting.environment, progress);
+  if (command.append && std::filesystem::exists(command.output)) {
+    tune::require_device(tune::read_table(command.output), command.output, greeting.environment.device);
+  }
 
   runner::RunIdentity identity =
       runner::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
   identity["kind of run"] += ", tuning";
+  runner::require_possible(*worker, runner::make_batches(sweep, greeting.jobs, greeting.uncovered, {}));
   runner::Journal journal(runner::journal_path(command.output), identity, command.resume);
+  if (!journal.set_aside_note().empty()) progress.say(journal.set_aside_note());
   if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));
   tune::Measurements measurements(*worker, command.measure.effort, &journal, [&](const Result& failed) {
     progress.say(text("{}: {}: {}", name_of(failed.status), failed.id, failed.reason));
@@ -121,16 +180,13 @@ ExitStatus tune_command(const TuneCommand& command) {
   const tune::Tuned tuned = tune::tune_sweep(sweep, measurements, options);
   progress.finish();
 
-  tune::Table table = tuned.table;
-  if (kept) table.keep_from(*kept);
-  if (!tuned.winners.empty()) tune::write_table(command.output, table);
+  if (!tuned.winners.empty()) store(command, tuned, measurements, progress);
   if (!tuned.cut_short) journal.remove();
   std::cout << tuned_text(tuned) << std::flush;
   for (const std::string& problem : tuned.problems) progress.say(problem);
   if (tuned.cut_short) {
-    progress.say(
-        text("The budget cut the search short{}. Add --resume to go on.",
-             tuned.unreached == 0 ? "" : text(", and {} cases are left to auto's rule", tuned.unreached)));
+    progress.say(text("The budget cut the search short{}. Add --resume to go on.",
+                      tuned.unreached == 0 ? "" : text(", and {} cases are left untuned", tuned.unreached)));
   }
   progress.say(text("Tuned {} of {} cases with {} measurements in {:.1f} s{}.", tuned.winners.size(),
                     tuned.cases, measurements.count(), stopwatch.seconds(),

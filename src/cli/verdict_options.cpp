@@ -17,28 +17,19 @@ std::string verdict_as(const std::string& format, const stats::Comparison& compa
 }
 
 std::string format_of(const std::string& path, const std::string& otherwise) {
-  if (path.ends_with(".json")) return "json";
-  return path.ends_with(".md") ? "markdown" : otherwise;
+  const std::optional<std::string> ending = format_ending(path);
+  if (!ending) return otherwise;
+  return ending == ".json" ? "json" : "markdown";
 }
 
 }  // namespace
 
-void VerdictOptions::check_outputs(std::vector<std::filesystem::path> inputs) const {
-  namespace fs = std::filesystem;
-  inputs.emplace_back(waivers);
-  std::error_code absent;
+void VerdictOptions::claim_files(FileClaims& claims) const {
+  claims.reads(waivers, "the waivers");
   for (const std::string& output : outputs) {
-    if (output.empty() || output.ends_with('/') || fs::is_directory(output, absent)) {
-      throw InputError(text("-o {}: a file's name is needed", output));
-    }
-    for (const fs::path& input : inputs) {
-      if (fs::equivalent(output, input, absent)) {
-        throw InputError(text("-o {}: the verdict would replace an input", output));
-      }
-      if (output.ends_with(".json") && fs::equivalent(fs::absolute(output).parent_path(), input, absent)) {
-        throw InputError(text("-o {}: the verdict would lie among the runs that it judges", output));
-      }
-    }
+    if (output.empty()) throw InputError("-o: a file's name is needed");
+    claims.writes(output, "-o");
+    require_ending(output, {".md", ".markdown", ".json"});
   }
 }
 
@@ -52,9 +43,16 @@ stats::Criteria VerdictOptions::criteria() const {
 
 ExitStatus VerdictOptions::deliver(const stats::Comparison& comparison) const {
   const std::string printed = json ? "json" : format;
+  std::vector<std::string> failures;
+  for (const std::string& path : outputs) {
+    try {
+      replace_file(path, verdict_as(format_of(path, printed), comparison, all));
+    } catch (const InputError& error) {
+      failures.emplace_back(error.what());  // the other copies of the verdict matter all the more
+    }
+  }
   std::cout << verdict_as(printed, comparison, all) << std::flush;
-  for (const std::string& path : outputs)
-    replace_file(path, verdict_as(format_of(path, printed), comparison, all));
+  if (!failures.empty()) throw InputError(join(failures, "; "));
   return stats::exit_status(comparison, *from_name<stats::OnInconclusive>(inconclusive));
 }
 

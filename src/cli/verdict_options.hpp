@@ -1,11 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/command.hpp"
+#include "core/file_claims.hpp"
 #include "stats/comparison.hpp"
 
 namespace lb::cli {
@@ -22,12 +22,11 @@ struct VerdictOptions {
   bool all = false;
   std::vector<std::string> outputs;
 
-  // Before any work: throws InputError if an output is a folder, or would replace the waivers or an input, or
-  // lie among the runs of a folder that is one.
-  void check_outputs(std::vector<std::filesystem::path> inputs) const;
+  // The waivers and the outputs. Also throws InputError for an ending that is no format of a verdict.
+  void claim_files(FileClaims& claims) const;
   // Reads the waivers.
   stats::Criteria criteria() const;
-  // Prints the verdict and writes it to the output files.
+  // Writes the verdict to the output files and prints it.
   ExitStatus deliver(const stats::Comparison& comparison) const;
 };
 

@@ -12,8 +12,14 @@
 
 namespace lb {
 
-enum class Status { passed, wrong, unsupported, crashed, timeout, out_of_memory };
-LB_ENUM_NAMES(Status, "passed", "wrong", "unsupported", "crashed", "timeout", "out_of_memory")
+// `unchecked` ran without a fault, but was not compared with the reference. Workers never say it: see
+// mark_if_unchecked.
+enum class Status { passed, wrong, unsupported, crashed, timeout, out_of_memory, unchecked };
+LB_ENUM_NAMES(Status, "passed", "wrong", "unsupported", "crashed", "timeout", "out_of_memory", "unchecked")
+
+// What a run did for each result.
+enum class RunEffort { full, brief, check_only, once };
+LB_ENUM_NAMES(RunEffort, "full", "brief", "check_only", "once")
 
 // The variant that hands each case to another.
 inline constexpr const char* kAutoName = "auto";
@@ -32,7 +38,7 @@ struct ErrorSummary {
   double bound_ratio = 0;  // the worst error over its bound; above 1 is wrong
 };
 
-// One variant on one case.
+// One variant on one case. A case that no chosen variant is for has one `unsupported` result with no variant.
 struct Result {
   std::string id;       // "<case id>/<variant>", and "/<config>" unless configs is "best"
   std::string case_id;  // shared by the variants that compete
@@ -103,6 +109,17 @@ struct ResultFile {
   std::map<std::string, CloudSummary> clouds;
   std::vector<Result> results;
   std::vector<NetworkTotal> networks;
+  std::optional<RunEffort> effort;  // the first release stored none
 };
+
+// Workers, and the files of the first release, give an unchecked result as passed with the reason "not
+// checked".
+void mark_if_unchecked(Result& result);
+
+// Whether the variant got to work on the case, for better or worse.
+bool has_run(const Result& result);
+
+// The ids of the cases that no variant ran, in the results' order.
+std::vector<std::string> unrun_cases(const std::vector<Result>& results);
 
 }  // namespace lb

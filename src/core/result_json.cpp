@@ -2,10 +2,8 @@
 
 #include <cmath>
 #include <limits>
-#include <set>
 
 #include "core/fields_json.hpp"
-#include "core/files.hpp"
 #include "core/layer_json.hpp"
 
 namespace lb {
@@ -90,6 +88,23 @@ void from_json(const Json& json, ErrorSummary& error) {
   read("bound_ratio", error.bound_ratio);
 }
 
+void to_json(Json& json, const Numerics& numerics) {
+  json = Json::object();
+  if (numerics.accumulator_bits != Numerics().accumulator_bits)
+    json["accumulator_bits"] = numerics.accumulator_bits;
+  if (numerics.tap_partials) json["tap_partials"] = name_of(*numerics.tap_partials);
+  if (numerics.running_total) json["running_total"] = name_of(*numerics.running_total);
+  if (numerics.derived_operand) json["derived_operand"] = name_of(*numerics.derived_operand);
+}
+
+void from_json(const Json& json, Numerics& numerics) {
+  numerics = Numerics();
+  read_optional(json, "accumulator_bits", numerics.accumulator_bits);
+  read_optional(json, "tap_partials", numerics.tap_partials);
+  read_optional(json, "running_total", numerics.running_total);
+  read_optional(json, "derived_operand", numerics.derived_operand);
+}
+
 void to_json(Json& json, const Result& result) {
   json["id"] = result.id;
   json["case"] = result.case_id;
@@ -105,6 +120,7 @@ void to_json(Json& json, const Result& result) {
   json["rows_out"] = result.rows_out;
   json["edges"] = result.edges;
   put_text(json, "input_digest", result.input_digest);
+  if (result.numerics != Numerics()) json["roundings"] = result.numerics;
   if (result.status == Status::unsupported) return;
   if (result.time_us) json["time_us"] = *result.time_us;
   put_costs(json, result);
@@ -133,6 +149,7 @@ void from_json(const Json& json, Result& result) {
   read_optional(json, "rows_out", result.rows_out);
   read_optional(json, "edges", result.edges);
   read_optional(json, "input_digest", result.input_digest);
+  read_optional(json, "roundings", result.numerics);
   read_optional(json, "time_us", result.time_us);
   read_optional(json, "schedule_us", result.schedule_us);
   read_optional(json, "pack_us", result.pack_us);
@@ -244,57 +261,6 @@ void from_json(const Json& json, NetworkTotal& network) {
   read_optional(json, "replayed_us", network.replayed_us);
   read_optional(json, "map_us", network.map_us);
   read_optional(json, "chosen", network.chosen);
-}
-
-void to_json(Json& json, const Shard& shard) {
-  json["index"] = shard.index;
-  json["count"] = shard.count;
-}
-
-void from_json(const Json& json, Shard& shard) {
-  read_required(json, "index", shard.index);
-  read_required(json, "count", shard.count);
-  if (shard.index < 0 || shard.index >= shard.count) {
-    throw InputError(text("there is no shard {} of {}", shard.index, shard.count));
-  }
-}
-
-void to_json(Json& json, const ResultFile& file) {
-  json["version"] = kResultVersion;
-  json["environment"] = file.environment;
-  put_text(json, "sweep_digest", file.sweep_digest);
-  if (file.shard) json["shard"] = *file.shard;
-  if (!file.clouds.empty()) json["clouds"] = file.clouds;
-  if (!file.networks.empty()) json["networks"] = file.networks;
-  json["results"] = file.results;
-}
-
-void from_json(const Json& json, ResultFile& file) {
-  file = ResultFile();
-  read_required(json, "environment", file.environment);
-  read_optional(json, "sweep_digest", file.sweep_digest);
-  read_optional(json, "shard", file.shard);
-  read_optional(json, "clouds", file.clouds);
-  read_optional(json, "networks", file.networks);
-  read_required(json, "results", file.results);
-  std::set<std::string_view> ids;
-  for (const Result& result : file.results) {
-    if (!ids.insert(result.id).second)
-      throw InputError(text("results: {} appears twice", json_line(result.id)));
-  }
-}
-
-std::string result_file_text(const ResultFile& file) { return json_document(file); }
-
-void write_result_file(const std::filesystem::path& path, const ResultFile& file) {
-  replace_file(path, result_file_text(file));
-}
-
-ResultFile read_result_file(const std::filesystem::path& path) {
-  const Json json = read_stored_json(path, {"result file", "results", kResultVersion});
-  ResultFile file;
-  reading(path.string(), [&] { from_json(json, file); });
-  return file;
 }
 
 }  // namespace lb

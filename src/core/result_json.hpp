@@ -16,6 +16,8 @@ void to_json(Json& json, const Timing& timing);
 void from_json(const Json& json, Timing& timing);
 void to_json(Json& json, const ErrorSummary& error);
 void from_json(const Json& json, ErrorSummary& error);
+void to_json(Json& json, const Numerics& numerics);
+void from_json(const Json& json, Numerics& numerics);
 void to_json(Json& json, const Result& result);
 void from_json(const Json& json, Result& result);
 void to_json(Json& json, const DeviceInfo& device);

@@ -35,7 +35,8 @@ std::string bencher_report(const Runs& runs) {
   }
   for (const NetworkTotal& total : runs.front().file.networks) {
     const std::string name = join({total.network, total.cloud, name_of(total.dtype), total.step}, "/");
-    if (total.replayed_us > 0) members.push_back(latency_member(name, total.replayed_us, {}));
+    if (total.replayed_us > 0 && !is_unchecked(total, runs.front().file.results))
+      members.push_back(latency_member(name, total.replayed_us, {}));
   }
   return "{\n" + join(members, ",\n") + "\n}\n";
 }

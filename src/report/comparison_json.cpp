@@ -33,6 +33,8 @@ Json judgement_json(const stats::Judgement& one, stats::Method method) {
   }
   if (!one.base_config.empty()) json["base_config"] = one.base_config;
   if (!one.new_config.empty()) json["new_config"] = one.new_config;
+  if (one.base_numerics != Numerics()) json["base_roundings"] = one.base_numerics;
+  if (one.new_numerics != Numerics()) json["new_roundings"] = one.new_numerics;
   if (one.sensitivity) {
     json["noise"] = rounded_json(one.sensitivity->noise);
     json["detectable"] = rounded_json(one.sensitivity->detectable);

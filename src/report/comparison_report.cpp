@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "report/escape.hpp"
+#include "report/runs.hpp"
 #include "report/table.hpp"
 
 namespace lb::report {
@@ -54,12 +55,20 @@ std::string method_line(const Comparison& comparison) {
   return setting + " Stored results are unpaired, so this verdict is weaker than a gate's.";
 }
 
+std::string declared_text(const Numerics& numerics) {
+  return numerics == Numerics() ? "none stated" : roundings_text(numerics);
+}
+
 std::string remark_on(const Judgement& one) {
   std::vector<std::string> parts;
   if (!one.note.empty()) parts.push_back(one.note);
   if (one.waiver) parts.push_back(text("waived until {}: {}", one.waiver->expires, one.waiver->reason));
   if (one.change && one.base_config != one.new_config) {
     parts.push_back(text("configuration {} -> {}", one.base_config, one.new_config));
+  }
+  if (one.changes_roundings()) {
+    parts.push_back(
+        text("roundings: {} -> {}", declared_text(one.base_numerics), declared_text(one.new_numerics)));
   }
   return join(parts, "; ");
 }
@@ -101,7 +110,8 @@ struct Listing {
 Listing list_cases(const Comparison& comparison) {
   Listing listing;
   for (const Judgement& one : comparison.cases) {
-    const bool is_plain = one.verdict == Verdict::passed && comparison.method != Method::calibration;
+    const bool is_plain = one.verdict == Verdict::passed && !one.changes_roundings() &&
+                          comparison.method != Method::calibration;
     (is_plain ? listing.plain : listing.notable).push_back(&one);
   }
   const auto rank = [](const Judgement* one) {

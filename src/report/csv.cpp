@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/formats.hpp"
+#include "stats/matching.hpp"
 
 namespace lb::report {
 namespace {
@@ -30,7 +31,7 @@ NamedFields layer_fields(const Layer& layer) {
 }
 
 NamedFields measure_fields(const Result& result) {
-  const double time = median_us(result);
+  const double time = shown_us(result);
   const bool timed = time > 0, checked = result.error.has_value();
   const ErrorSummary error = result.error.value_or(ErrorSummary());
   return {{"rows_in", std::to_string(result.rows_in)},
@@ -47,7 +48,9 @@ NamedFields measure_fields(const Result& result) {
           {"bound_ratio", number_if(checked, error.bound_ratio)}};
 }
 
-NamedFields csv_fields(const Run& run, const Result& result, bool won) {
+NamedFields csv_fields(const Run& run, const Contest& contest, const Result& result) {
+  const bool won = &result == contest.winner,
+             failed = stats::is_fault(result.status) || contest.is_uncovered();
   NamedFields fields{
       {"id", result.id},           {"case", result.case_id},           {"cloud", result.cloud},
       {"network", result.network}, {"layer", result.layer_name},       {"variant", result.variant},
@@ -58,7 +61,8 @@ NamedFields csv_fields(const Run& run, const Result& result, bool won) {
                            {"device", environment.device.name},
                            {"timing", name_of(environment.timing)},
                            {"commit", environment.commit}};
-  for (const NamedFields& more : {layer_fields(result.layer), measure_fields(result), origin}) {
+  const NamedFields remarks{{"roundings", roundings_text(result.numerics)}, {"failed", failed ? "1" : "0"}};
+  for (const NamedFields& more : {layer_fields(result.layer), measure_fields(result), origin, remarks}) {
     fields.insert(fields.end(), more.begin(), more.end());
   }
   return fields;
@@ -68,12 +72,12 @@ NamedFields csv_fields(const Run& run, const Result& result, bool won) {
 
 std::string csv_report(const Runs& runs) {
   std::string table;
-  for (const auto& field : csv_fields({}, {}, false)) table += text("{},", field.first);
+  for (const auto& field : csv_fields({}, {}, {})) table += text("{},", field.first);
   table.back() = '\n';
   for (const Run& run : runs) {
     for (const Contest& contest : contests_of(run.file)) {
       for (const Result* result : contest.entrants) {
-        for (const auto& field : csv_fields(run, *result, result == contest.winner)) {
+        for (const auto& field : csv_fields(run, contest, *result)) {
           table += csv_text(field.second) + ',';
         }
         table.back() = '\n';

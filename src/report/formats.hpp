@@ -12,7 +12,7 @@ std::string html_report(const Runs& runs);
 std::string markdown_report(const Runs& runs);
 // A row for each result of each run.
 std::string csv_report(const Runs& runs);
-// Its failures and errors are those for which `run` ends with status 3.
+// Its failures and errors are those for which `run` ends with status 3, and a run with no results.
 std::string junit_report(const Runs& runs);
 // The Bencher Metric Format. Throws InputError for more than one run.
 std::string bencher_report(const Runs& runs);

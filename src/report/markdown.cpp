@@ -6,8 +6,8 @@
 namespace lb::report {
 namespace {
 
-// Four sections of this size stay under the 65,536 characters that GitHub allows a comment.
-constexpr size_t kSectionBytes = 14'000;
+// Four sections and two minor ones stay under the 65,536 characters that GitHub allows a comment.
+constexpr size_t kSectionBytes = 14'000, kMinorSectionBytes = 3'000;
 constexpr size_t kLongestCell = 300;
 constexpr size_t kMostUnfolded = 25;
 
@@ -17,7 +17,7 @@ std::string shortened(const std::string& raw, size_t longest) {
   return markdown_text(raw.substr(0, longest)) + "…";
 }
 
-std::string pipe_table(const Sheet& sheet) {
+std::string pipe_table(const Sheet& sheet, size_t most_bytes) {
   std::string table = "|", rule = "|";
   for (const Sheet::Column& column : sheet.columns) {
     table += " " + shortened(column.title, kLongestCell) + " |";
@@ -27,7 +27,7 @@ std::string pipe_table(const Sheet& sheet) {
   for (size_t row = 0; row < sheet.rows.size(); ++row) {
     std::string line = "|";
     for (const std::string& cell : sheet.rows[row]) line += " " + shortened(cell, kLongestCell) + " |";
-    if (table.size() + line.size() > kSectionBytes) {
+    if (table.size() + line.size() > most_bytes) {
       return table +
              text("\nAnd {} more; the HTML and CSV reports have them all.\n", sheet.rows.size() - row);
     }
@@ -36,12 +36,13 @@ std::string pipe_table(const Sheet& sheet) {
   return table;
 }
 
-std::string markdown_section(const std::string& title, const Sheet& sheet, bool may_fold = true) {
+std::string markdown_section(const std::string& title, const Sheet& sheet, size_t most_bytes = kSectionBytes,
+                             bool may_fold = true) {
   if (sheet.rows.empty()) return "";
   if (!may_fold || sheet.rows.size() <= kMostUnfolded)
-    return text("\n#### {}\n\n{}", title, pipe_table(sheet));
+    return text("\n#### {}\n\n{}", title, pipe_table(sheet, most_bytes));
   return text("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", title, sheet.rows.size(),
-              pipe_table(sheet));
+              pipe_table(sheet, most_bytes));
 }
 
 }  // namespace
@@ -51,14 +52,17 @@ std::string markdown_report(const Runs& runs) {
   const ResultFile& file = runs.back().file;
   std::string page = text("### latticebench, {}\n\n{}\n", tally_sentence(file),
                           shortened(environment_sentence(file.environment), kLongestSentence));
-  page += markdown_section("Failures", failure_sheet(runs), false);
+  page += markdown_section("Failures", failure_sheet(runs), kSectionBytes, false);
   if (runs.size() > 1) {
     const std::vector<TimeChange> changes = changes_of(runs);
     page += "\n" + shortened(change_sentence(runs, changes), kLongestSentence) + "\n";
     page += markdown_section("Before and after, the largest change first", change_sheet(runs, changes));
   }
   page += markdown_section("Networks", network_sheet(file));
-  return page + markdown_section("Winners", winner_sheet(contests_of(file)));
+  const std::vector<Contest> contests = contests_of(file);
+  page += markdown_section("Winners", winner_sheet(contests));
+  page += markdown_section("Timed without a check", unchecked_sheet(contests), kMinorSectionBytes);
+  return page + markdown_section("Declared roundings", rounding_sheet(file), kMinorSectionBytes);
 }
 
 }  // namespace lb::report

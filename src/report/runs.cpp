@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
 #include "stats/matching.hpp"
 
 namespace lb::report {
@@ -18,9 +19,10 @@ bool continues(const ResultFile& run, const ResultFile& next) {
 }
 
 // The configuration of `auto` begins with the name of its pick.
-bool stands_for_another(const Result& result, const std::vector<const Result*>& entrants) {
+bool stands_for_another(const Result& result, const std::vector<const Result*>& entrants,
+                        double (*time_of)(const Result&)) {
   return result.variant == kAutoName && std::ranges::any_of(entrants, [&](const Result* other) {
-           return median_us(*other) > 0 && result.config.starts_with(other->variant + "-");
+           return time_of(*other) > 0 && result.config.starts_with(other->variant + "-");
          });
 }
 
@@ -56,8 +58,24 @@ double median_us(const Result& result) {
   return result.status == Status::passed && result.time_us ? result.time_us->median : 0;
 }
 
-bool is_unchecked(const Result& result) {
-  return result.status == Status::passed && !result.error && !result.reason.empty();
+double shown_us(const Result& result) {
+  return result.status == Status::unchecked && result.time_us ? result.time_us->median : median_us(result);
+}
+
+bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results) {
+  return std::ranges::any_of(results, [&](const Result& result) {
+    return result.status == Status::unchecked && std::ranges::count(network.chosen, result.id) > 0;
+  });
+}
+
+std::string roundings_text(const Numerics& numerics) {
+  std::vector<std::string> parts;
+  if (numerics.accumulator_bits != Numerics().accumulator_bits)
+    parts.push_back(text("{}-bit accumulator", numerics.accumulator_bits));
+  if (numerics.tap_partials) parts.push_back(name_of(*numerics.tap_partials) + " tap partials");
+  if (numerics.running_total) parts.push_back(name_of(*numerics.running_total) + " running total");
+  if (numerics.derived_operand) parts.push_back(name_of(*numerics.derived_operand) + " derived operand");
+  return join(parts, ", ");
 }
 
 std::string entrant_name(const Result& result) {
@@ -66,17 +84,16 @@ std::string entrant_name(const Result& result) {
 }
 
 bool Contest::is_uncovered() const {
-  return std::ranges::none_of(entrants, [](const Result* result) {
-    return result->status == Status::passed || stats::is_fault(result->status);
-  });
+  return std::ranges::none_of(entrants, [](const Result* result) { return has_run(*result); });
 }
 
-const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than) {
+const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than,
+                         double (*time_of)(const Result&)) {
   const Result* fastest = nullptr;
   for (const Result* result : entrants) {
-    if (median_us(*result) == 0 || stands_for_another(*result, entrants)) continue;
+    if (time_of(*result) == 0 || stands_for_another(*result, entrants, time_of)) continue;
     if (other_than != nullptr && result->variant == other_than->variant) continue;
-    if (fastest == nullptr || median_us(*result) < median_us(*fastest)) fastest = result;
+    if (fastest == nullptr || time_of(*result) < time_of(*fastest)) fastest = result;
   }
   return fastest;
 }

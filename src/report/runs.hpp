@@ -26,13 +26,18 @@ ResultsById results_by_id(const ResultFile& file);
 
 // 0 unless the result passed and was timed.
 double median_us(const Result& result);
-// Passed in a run that left the checks out.
-bool is_unchecked(const Result& result);
+// Likewise, but an unchecked result has its time too. For showing beside the status, never for judging.
+double shown_us(const Result& result);
+// Whether it replayed results that were not checked.
+bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results);
+// "13-bit accumulator, f16 tap partials"; empty if none is declared.
+std::string roundings_text(const Numerics& numerics);
 // What tells the result from its rivals: the variant, and the configuration where the id has it.
 std::string entrant_name(const Result& result);
 
 // Null if none was timed. `auto` is no rival of the variant that it picked.
-const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than = nullptr);
+const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than = nullptr,
+                         double (*time_of)(const Result&) = median_us);
 
 // The results of one case.
 struct Contest {
@@ -41,7 +46,7 @@ struct Contest {
   const Result* winner = nullptr;
   const Result* runner_up = nullptr;  // the fastest of another variant
 
-  // Whether no variant got as far as a verdict.
+  // Whether no variant ran it.
   bool is_uncovered() const;
 };
 std::vector<Contest> contests_of(const ResultFile& file);

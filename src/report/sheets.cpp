@@ -16,7 +16,7 @@ std::string times_as_long(double time_us, double unit_us) {
 std::string signed_percent(double ratio) { return text("{:+.1f}%", 100 * (ratio - 1)); }
 
 std::string gigaflops(const Result& result) {
-  return median_us(result) > 0 ? figure(result.useful_flop / median_us(result) / 1e3) : "";
+  return shown_us(result) > 0 ? figure(result.useful_flop / shown_us(result) / 1e3) : "";
 }
 
 // With several runs, a first column tells them apart.
@@ -34,9 +34,9 @@ Sheet sheet_of_runs(const Runs& runs, std::vector<Sheet::Column> columns, AddRow
 }
 
 std::vector<std::string> result_row(const Result& result) {
-  const double time = median_us(result);
+  const double time = shown_us(result);
   const bool throttled = time > 0 && result.time_us->throttled_samples > 0;
-  return {result.case_id + "/" + result.variant,
+  return {result.variant.empty() ? result.case_id : result.case_id + "/" + result.variant,
           result.config,
           name_of(result.status),
           figure(time),
@@ -47,6 +47,7 @@ std::vector<std::string> result_row(const Result& result) {
           figure(result.pack_us),
           result.error ? text("{:.1e}", result.error->max_abs) : "",
           result.error ? text("{:.2f}", result.error->bound_ratio) : "",
+          roundings_text(result.numerics),
           result.reason + (throttled ? " (throttled)" : "")};
 }
 
@@ -54,10 +55,11 @@ std::vector<std::string> result_row(const Result& result) {
 
 Sheet failure_sheet(const Runs& runs) {
   return sheet_of_runs(runs, {{"result"}, {"status"}, {"reason"}}, [](const ResultFile& file, auto add) {
+    if (file.results.empty()) add({"", "no results", ""});
     for (const Contest& contest : contests_of(file)) {
       if (contest.is_uncovered()) add({contest.case_id, "no variant ran", contest.entrants.front()->reason});
       for (const Result* result : contest.entrants) {
-        if (result->status == Status::passed || result->status == Status::unsupported) continue;
+        if (!stats::is_fault(result->status) && result->status != Status::out_of_memory) continue;
         add({result->id, name_of(result->status), result->reason});
       }
     }
@@ -89,12 +91,35 @@ Sheet winner_sheet(const std::vector<Contest>& contests) {
   return sheet;
 }
 
+Sheet unchecked_sheet(const std::vector<Contest>& contests) {
+  Sheet sheet{{{"case"}, {"fastest"}, {"config"}, {"time µs", true}}};
+  for (const Contest& contest : contests) {
+    const Result* fastest = fastest_of(contest.entrants, nullptr, shown_us);
+    if (fastest == nullptr || fastest->status != Status::unchecked) continue;
+    sheet.rows.push_back({contest.case_id, fastest->variant, fastest->config, figure(shown_us(*fastest))});
+  }
+  return sheet;
+}
+
+Sheet rounding_sheet(const ResultFile& file) {
+  std::map<std::pair<std::string, std::string>, int> counts;
+  for (const Result& result : file.results) {
+    if (result.numerics != Numerics()) ++counts[{result.variant, roundings_text(result.numerics)}];
+  }
+  Sheet sheet{{{"variant"}, {"roundings"}, {"results", true}}};
+  for (const auto& [kind, count] : counts)
+    sheet.rows.push_back({kind.first, kind.second, std::to_string(count)});
+  return sheet;
+}
+
 Sheet network_sheet(const ResultFile& file) {
   Sheet sheet{
       {{"network"}, {"launches", true}, {"layers µs", true}, {"maps µs", true}, {"replayed µs", true}}};
   for (const NetworkTotal& network : file.networks) {
-    sheet.rows.push_back({network_title(network), std::to_string(network.chosen.size()),
-                          figure(network.layers_us), figure(network.maps_us), figure(network.replayed_us)});
+    sheet.rows.push_back(
+        {network_title(network) + (is_unchecked(network, file.results) ? " (unchecked)" : ""),
+         std::to_string(network.chosen.size()), figure(network.layers_us), figure(network.maps_us),
+         figure(network.replayed_us)});
   }
   return sheet;
 }
@@ -123,26 +148,27 @@ Sheet result_sheet(const Runs& runs) {
                         {"pack µs", true},
                         {"max diff", true},
                         {"of bound", true},
+                        {"roundings"},
                         {"note"}},
                        [](const ResultFile& file, auto add) {
                          for (const Result& result : file.results) add(result_row(result));
                        });
 }
 
-std::string tally_sentence(const ResultFile& file) {
-  const std::vector<Contest> contests = contests_of(file);
+std::string status_counts(const std::vector<Result>& results) {
   std::map<Status, int> counts;
-  for (const Result& result : file.results) ++counts[result.status];
+  for (const Result& result : results) ++counts[result.status];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [status, count] : counts) parts.push_back(text("{} {}", count, name_of(status)));
-  if (const auto unchecked = std::ranges::count_if(file.results, is_unchecked); unchecked > 0) {
-    parts.front() += text(" ({} of them not checked)", unchecked);
-  }
+  return parts.empty() ? "no results" : join(parts, ", ");
+}
+
+std::string tally_sentence(const ResultFile& file) {
+  const std::vector<Contest> contests = contests_of(file);
   const auto uncovered = std::ranges::count_if(contests, &Contest::is_uncovered);
   return text("{} case{}{}: {}", contests.size(), contests.size() == 1 ? "" : "s",
-              uncovered > 0 ? text(" ({} that no variant ran)", uncovered) : "",
-              parts.empty() ? "no results" : join(parts, ", "));
+              uncovered > 0 ? text(" ({} that no variant ran)", uncovered) : "", status_counts(file.results));
 }
 
 std::string environment_sentence(const Environment& environment) {

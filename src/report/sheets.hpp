@@ -17,13 +17,20 @@ struct Sheet {
   std::vector<std::vector<std::string>> rows;
 };
 
-// Results that failed or ran out of memory, cases that no variant ran, and failed replays.
+// Results that failed or ran out of memory, cases that no variant ran, failed replays, and runs with no
+// result.
 Sheet failure_sheet(const Runs& runs);
 Sheet winner_sheet(const std::vector<Contest>& contests);
+// The fastest result of each case that was timed without a check.
+Sheet unchecked_sheet(const std::vector<Contest>& contests);
+// A row for each variant and set of roundings that it declared.
+Sheet rounding_sheet(const ResultFile& file);
 Sheet network_sheet(const ResultFile& file);
 Sheet change_sheet(const Runs& runs, const std::vector<TimeChange>& changes);
 Sheet result_sheet(const Runs& runs);
 
+// "40 passed, 1 wrong"
+std::string status_counts(const std::vector<Result>& results);
 // "12 cases: 40 passed, 1 wrong"
 std::string tally_sentence(const ResultFile& file);
 // The device, the timing mode and the build.

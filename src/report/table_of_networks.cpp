@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "report/runs.hpp"
 #include "report/table.hpp"
 
 namespace lb::report {
@@ -41,8 +42,8 @@ std::string table_of_network(const NetworkTotal& network, const std::vector<Resu
   if (network.step == "training") add_line("packing the weights", pack_us);
   for (const auto& [name, us] : network.map_us) add_line("map: " + name, us);
 
-  const std::string title =
-      text("{} on {}, {}, {}", network.network, network.cloud, name_of(network.dtype), network.step);
+  const std::string title = text("{} on {}, {}, {}{}", network.network, network.cloud, name_of(network.dtype),
+                                 network.step, is_unchecked(network, results) ? " (unchecked)" : "");
   return text("{}\n{}layers {} us + maps {} us = {} us; replayed in order: {}\n", printable(title),
               table.render(), us_text(network.layers_us), us_text(network.maps_us), us_text(sum_us),
               network.replayed_us > 0 ? us_text(network.replayed_us) + " us" : "failed");

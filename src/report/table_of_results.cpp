@@ -1,17 +1,18 @@
 #include "report/table_of_results.hpp"
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "core/text.hpp"
-#include "report/runs.hpp"
+#include "report/sheets.hpp"
 #include "report/table.hpp"
 
 namespace lb::report {
 namespace {
 
-bool has_time(const Result& result) { return result.status == Status::passed && result.time_us; }
+bool is_sound(const Result& result) {
+  return result.status == Status::passed || result.status == Status::unchecked;
+}
 
 std::string microseconds_cell(double value) {
   if (value <= 0) return "";
@@ -21,7 +22,7 @@ std::string microseconds_cell(double value) {
 std::string ratio_cell(double value, double unit) { return unit > 0 ? text("{:.2f}x", value / unit) : ""; }
 
 std::vector<std::string> time_cells(const Result& result, double fastest_us) {
-  if (!has_time(result)) return std::vector<std::string>(8);
+  if (!result.time_us) return std::vector<std::string>(8);
   const double median = result.time_us->median;
   const bool counts_flop = result.useful_flop > 0 && median > 0;
   return {microseconds_cell(median),
@@ -39,6 +40,7 @@ std::vector<std::string> time_cells(const Result& result, double fastest_us) {
 std::string remark_on(const Result& result) {
   std::vector<std::string> remarks;
   if (!result.reason.empty()) remarks.push_back(result.reason);
+  if (result.numerics != Numerics()) remarks.push_back("declares " + roundings_text(result.numerics));
   if (result.time_us && result.time_us->throttled_samples > 0) {
     remarks.push_back(text("{} of {} samples throttled", result.time_us->throttled_samples,
                            result.time_us->samples.size()));
@@ -49,14 +51,15 @@ std::string remark_on(const Result& result) {
 void add_case_block(TextTable& table, std::span<const Result> rivals) {
   std::vector<const Result*> entrants;
   for (const Result& result : rivals) entrants.push_back(&result);
-  const Result* fastest = fastest_of(entrants);
+  const Result* fastest = fastest_of(entrants, nullptr, shown_us);
   const Result& sized = *std::ranges::max_element(rivals, {}, &Result::rows_in);
-  table.add_heading(
-      text("{}  ({} -> {} rows, {} edges)", sized.case_id, sized.rows_in, sized.rows_out, sized.edges));
+  table.add_heading(sized.variant.empty() ? sized.case_id
+                                          : text("{}  ({} -> {} rows, {} edges)", sized.case_id,
+                                                 sized.rows_in, sized.rows_out, sized.edges));
   for (const Result& result : rivals) {
     std::vector<std::string> cells{&result == fastest ? "*" : " ", result.variant, result.config,
                                    name_of(result.status)};
-    if (result.status == Status::passed) {
+    if (is_sound(result)) {
       const auto times = time_cells(result, fastest != nullptr ? fastest->time_us->median : 0);
       cells.insert(cells.end(), times.begin(), times.end());
       cells.push_back(result.error ? text("{:.1e}", result.error->max_abs) : "");
@@ -64,15 +67,6 @@ void add_case_block(TextTable& table, std::span<const Result> rivals) {
     }
     table.add_row(cells, remark_on(result));
   }
-}
-
-std::string status_counts(const std::vector<Result>& results) {
-  std::map<Status, int> counts;
-  for (const Result& result : results) ++counts[result.status];
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [status, count] : counts) parts.push_back(text("{} {}", count, name_of(status)));
-  return join(parts, ", ");
 }
 
 }  // namespace
@@ -99,7 +93,9 @@ std::string table_of_results(const std::vector<Result>& results) {
     add_case_block(table, {first, last});
     first = last;
   }
-  return text("{}\n{}\n", table.render(), status_counts(results));
+  const size_t unrun = unrun_cases(results).size();
+  return text("{}\n{}{}\n", table.render(), status_counts(results),
+              unrun == 0 ? "" : text("; no variant ran {} of the cases", unrun));
 }
 
 }  // namespace lb::report

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <new>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -50,6 +51,20 @@ std::vector<Batch> make_batches(const Sweep& sweep, const std::vector<Job>& jobs
   batches.reserve(ordered.size());
   for (auto& [rank, batch] : ordered) batches.push_back(std::move(batch));
   return batches;
+}
+
+// Backwards, since the worker keeps the edges of its latest cloud, which is then the first that it needs.
+void require_possible(Worker& worker, const std::vector<Batch>& batches) {
+  for (size_t i = batches.size(); i-- > 0;) {
+    const std::string& id = batches[i].cases.front()->id;
+    try {
+      worker.configs({id, kAutoName});
+    } catch (const InputError& error) {
+      throw InputError(text("{}: {}", id, error.what()));
+    } catch (const std::bad_alloc&) {
+      continue;  // that costs only this case's results
+    }
+  }
 }
 
 Shard parse_shard(const std::string& typed) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/result.hpp"
-#include "runner/job.hpp"
+#include "runner/worker.hpp"
 
 namespace lb::runner {
 
@@ -17,6 +17,10 @@ struct Batch {
 // The shard's batches, those of one cloud together. A network stays within one shard.
 std::vector<Batch> make_batches(const Sweep& sweep, const std::vector<Job>& jobs,
                                 const std::vector<std::string>& uncovered, const Shard& shard);
+
+// Has the worker find each case's rows and edges, so that a case past a limit is refused, with InputError,
+// before anything is measured.
+void require_possible(Worker& worker, const std::vector<Batch>& batches);
 
 // "I/N". Throws InputError.
 Shard parse_shard(const std::string& typed);

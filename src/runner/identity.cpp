@@ -22,7 +22,7 @@ std::string files_fingerprint(const std::vector<std::string>& paths) {
 }
 
 std::string kind_of_run(const Effort& effort, TimingMode timing) {
-  if (!effort.time) return "--check-only";
+  if (!effort.time) return effort.once ? "--once" : "--check-only";
   return text("{} timing{}", name_of(timing), effort.check ? "" : " with --brief");
 }
 
@@ -38,6 +38,8 @@ RunIdentity identity_of(const RunOptions& options, const Greeting& greeting,
       {"device", environment.device.name},
       {"driver", environment.device.driver},
       {"kind of run", kind_of_run(options.effort, environment.timing)},
+      {environment.device.kind == DeviceKind::cpu ? "number of threads" : "number of multiprocessors",
+       std::to_string(environment.device.processors)},
       {"seed", std::to_string(environment.seed)},
       {"set of plug-ins", files_fingerprint(options.setup.plugins)},
       {"shard", text("{}/{}", shard.index, shard.count)},

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <limits>
@@ -11,6 +12,7 @@
 #include "core/fields_json.hpp"
 #include "core/files.hpp"
 #include "core/result_json.hpp"
+#include "runner/process.hpp"
 #include "runner/worker.hpp"
 
 namespace lb::runner {
@@ -40,6 +42,10 @@ void check_header(const Json& header, const RunIdentity& identity) {
   }
 }
 
+bool is_only_header(const std::string& bytes) {
+  return bytes.starts_with(R"({"journal":)") && std::ranges::count(bytes, '\n') <= 1;
+}
+
 }  // namespace
 
 std::filesystem::path journal_path(const std::string& result_file) { return result_file + ".journal"; }
@@ -54,14 +60,16 @@ Journal::Journal(std::filesystem::path path, const RunIdentity& identity, bool r
     throw InputError(text("{}: another run is writing it", path_.string()));
   }
 
-  std::string lines = read_file(path_, std::numeric_limits<int64_t>::max());
-  lines.erase(lines.rfind('\n') + 1);  // a kill or a full disk can cut the last line short
+  const std::string bytes = read_file(path_, std::numeric_limits<int64_t>::max());
+  // A kill or a full disk can cut the last line short.
+  const std::string lines = resume ? bytes.substr(0, bytes.rfind('\n') + 1) : "";
   found_earlier_ = !lines.empty();
-  if (found_earlier_ && resume) {
+  if (found_earlier_) {
     read_earlier(lines, identity);
-  } else if (found_earlier_) {
-    replace_file(path_.string() + ".old", lines);
-    lines.clear();
+  } else if (!bytes.empty() && !is_only_header(bytes)) {
+    set_aside_note_ =
+        text("Starting afresh; the unfinished run is kept as {0}. To resume it, rename that to {1}.",
+             keep_as_old(path_, bytes).string(), path_.string());
   }
   if (ftruncate(file_.number(), static_cast<off_t>(lines.size())) != 0) fail();
   if (lines.empty()) {
@@ -79,15 +87,12 @@ void Journal::read_earlier(const std::string& lines, const RunIdentity& identity
     const size_t end = lines.find('\n', start) + 1;
     reading(text("{}: line {}", path_.string(), number), [&] {
       const Json entry = parse_json(std::string_view(lines).substr(start, end - start));
-      if (Result result; read_optional(entry, "result", result))
+      if (Result result; read_optional(entry, "result", result) && !was_killed(result))
         earlier_results_.push_back(std::move(result));
       if (Environment known; read_optional(entry, "ceilings", known)) keep_ceilings(known, earlier_ceilings_);
     });
     start = end;
   }
-  // Whatever stopped the run may have reached the workers first, which is no variant's fault.
-  while (!earlier_results_.empty() && earlier_results_.back().status == Status::crashed)
-    earlier_results_.pop_back();
 }
 
 void Journal::add(const Result& result) { append(entry_line("result", result)); }

@@ -18,12 +18,15 @@ using RunIdentity = std::map<std::string, std::string>;
 // Every failure is an InputError.
 class Journal {
  public:
-  // Without `resume` an earlier journal is set aside as PATH.old. With it, one of another identity is refused
-  // and left as it is.
+  // Without `resume` an earlier journal is set aside under a name of its own. With it, one of another
+  // identity is refused and left as it is.
   Journal(std::filesystem::path path, const RunIdentity& identity, bool resume);
 
   // What was there at the start.
   bool found_earlier() const { return found_earlier_; }
+  // Tells the user where the earlier journal went. Empty if none was set aside.
+  const std::string& set_aside_note() const { return set_aside_note_; }
+  // Without those of workers that were killed, which is no variant's fault.
   const std::vector<Result>& earlier_results() const { return earlier_results_; }
   const Environment& earlier_ceilings() const { return earlier_ceilings_; }
 
@@ -40,6 +43,7 @@ class Journal {
   std::filesystem::path path_;
   Descriptor file_;
   bool found_earlier_ = false;
+  std::string set_aside_note_;
   std::vector<Result> earlier_results_;
   Environment earlier_ceilings_;
   Stopwatch since_flush_;

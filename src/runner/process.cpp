@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -26,15 +27,26 @@ namespace lb::runner {
 namespace {
 
 constexpr const char* kOwnImage = "/proc/self/exe";
+constexpr const char* kKilled = "the worker was killed";
+
+// The signals that a process brings upon itself.
+bool is_fault_signal(int signal) {
+  return std::ranges::count(std::array{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS}, signal) >
+         0;
+}
 
 }  // namespace
+
+bool was_killed(const Result& result) { return result.reason.starts_with(kKilled); }
 
 std::string own_binary() {
   static const std::string path = std::filesystem::read_symlink(kOwnImage);
   return path;
 }
 
-WorkerProcess::WorkerProcess(const std::string& binary) {
+WorkerProcess::WorkerProcess(const std::string& binary, std::string counters)
+    : counters_(std::move(counters)) {
+  seen_alive();
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot make a channel to a worker");
@@ -71,17 +83,31 @@ WorkerProcess::~WorkerProcess() {
   stop();
 }
 
-std::string WorkerProcess::stop() {
-  if (pid_ == 0) return "";
+int64_t WorkerProcess::count_oom_kills() const {
+  std::ifstream counters(counters_);
+  std::string name;
+  for (int64_t count = 0; counters >> name >> count;) {
+    if (name == "oom_kill") return count;
+  }
+  return 0;
+}
+
+Ending WorkerProcess::stop() {
+  if (pid_ == 0) return {};
   kill(-pid_, SIGKILL);
   int status = 0;
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }
   pid_ = 0;
-  if (WIFEXITED(status)) return text("exit status {}", WEXITSTATUS(status));
-  const int signal = WTERMSIG(status);
-  return text("signal {} ({}{})", signal, strsignal(signal),
-              signal == SIGKILL ? ", as when the host runs out of memory" : "");
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const std::string cause = signal == 0 ? text("exit status {}", WEXITSTATUS(status))
+                                        : text("signal {} ({})", signal, strsignal(signal));
+  if (signal == 0 || is_fault_signal(signal))
+    return {Status::crashed, cause, "the worker ended with " + cause};
+  if (signal == SIGKILL && count_oom_kills() > oom_kills_) {
+    return {Status::out_of_memory, cause, text("{} by the kernel: {}", kKilled, kHostMemoryMessage)};
+  }
+  return {Status::crashed, cause, text("{} with {}", kKilled, cause)};
 }
 
 Channel attach_to_supervisor() {

@@ -94,8 +94,8 @@ class RemoteWorker : public Worker {
     constexpr double kHelloSeconds = 60;
     std::string line;
     if (process_->channel().receive(line, kHelloSeconds) != Channel::Heard::line) {
-      throw InputError(
-          text("{}: not a latticebench that can be a worker: it ended with {}", binary_, process_->stop()));
+      throw InputError(text("{}: not a latticebench that can be a worker: it ended with {}", binary_,
+                            process_->stop().cause));
     }
     int protocol = 0;
     reading(binary_, [&] { read_required(parse_json(line), "protocol", protocol); });
@@ -139,10 +139,14 @@ class RemoteWorker : public Worker {
       const std::string event = message.is_object() ? message.value("event", "") : "";
       if (event == "reply") {
         done.reply = std::move(message);
+        process_->seen_alive();
         return done;
       }
       if (event == "refused") throw InputError(message.at("message").get<std::string>());
-      if (event == "fatal") return lose(done, Status::crashed, message.at("message").get<std::string>());
+      if (event == "fatal") {
+        const auto cause = message.at("message").get<std::string>();
+        return lose(done, cause == kHostMemoryMessage ? Status::out_of_memory : Status::crashed, cause);
+      }
       if (event == "opened") done.opened = message.at("result").get<Result>();
       if (event == "stage") {
         const auto config = message.at("config").get<std::string>();
@@ -150,8 +154,10 @@ class RemoteWorker : public Worker {
         seconds = config.empty() ? harness_seconds : timeout_seconds;
       }
     }
-    if (heard == Channel::Heard::closed)
-      return lose(done, Status::crashed, "the worker ended with " + process_->stop());
+    if (heard == Channel::Heard::closed) {
+      const Ending ending = process_->stop();
+      return lose(done, ending.status, ending.reason);
+    }
     return lose(done, Status::timeout, text("no progress in {} s (see --timeout)", seconds));
   }
 

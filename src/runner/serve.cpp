@@ -23,9 +23,10 @@ class Server {
         channel_.send(json_line(reply));
       } catch (const InputError& error) {
         tell("refused", "message", error.what());
+      } catch (const std::bad_alloc&) {
+        give_up(kHostMemoryMessage);
       } catch (const std::exception& error) {
-        tell("fatal", "message", error.what());
-        std::_Exit(static_cast<int>(ExitStatus::failed));  // destructors would only meet a broken device
+        give_up(error.what());
       }
     }
   }
@@ -36,6 +37,11 @@ class Server {
     message["event"] = event;
     message[key] = value;
     channel_.send(json_line(message));
+  }
+
+  [[noreturn]] void give_up(const char* cause) {
+    tell("fatal", "message", cause);
+    std::_Exit(static_cast<int>(ExitStatus::failed));  // destructors would only meet a broken device
   }
 
   void open(const Json& request) {

@@ -27,6 +27,22 @@ std::set<std::string> clouds_of(const std::vector<Batch>& batches) {
   return names;
 }
 
+RunEffort run_effort_of(const Effort& effort) {
+  if (effort.time) return effort.check ? RunEffort::full : RunEffort::brief;
+  return effort.once ? RunEffort::once : RunEffort::check_only;
+}
+
+Result without_variant(const Case& one) {
+  return {.id = one.id,
+          .case_id = one.id,
+          .cloud = one.cloud,
+          .layer = one.layer,
+          .network = one.network,
+          .layer_name = one.layer_name,
+          .status = Status::unsupported,
+          .reason = "none of those chosen is for this layer and device (see --variants)"};
+}
+
 }  // namespace
 
 Supervisor::Supervisor(RunOptions options, RunObserver& observer)
@@ -36,6 +52,7 @@ Supervisor::Supervisor(RunOptions options, RunObserver& observer)
   observer.greeted(greeting);
   batches_ = make_batches(sweep_, greeting.jobs, greeting.uncovered, options_.shard.value_or(Shard{}));
   file_ = {greeting.environment, greeting.sweep_digest, options_.shard};
+  file_.effort = run_effort_of(options_.effort);
 
   CaseLoader loader(sweep_, [&](const std::string& note) { observer.note(note); });
   Digest clouds;
@@ -44,6 +61,7 @@ Supervisor::Supervisor(RunOptions options, RunObserver& observer)
     clouds.add(loader.input_digest({.cloud = name, .input = {name}}));
     loader.forget();
   }
+  require_possible(worker(), batches_);
   if (!options_.journal.empty()) open_journal(clouds.hex());
   if (!greeting.why_no_gpu.empty()) {
     observer.note(text("No GPU ({}); running on the CPU.", greeting.why_no_gpu));
@@ -83,12 +101,12 @@ void Supervisor::open_journal(const std::string& input_digest) {
   journal_.emplace(path, identity_of(options_, worker().greeting(), input_digest), options_.resume);
   for (const Result& result : journal_->earlier_results()) results_[result.id] = result;
   keep_ceilings(journal_->earlier_ceilings(), file_.environment);
-  if (options_.resume && journal_->found_earlier()) {
+  if (journal_->found_earlier()) {
     observer_->note(text("Resuming: {} holds {} results.", path, results_.size()));
+  } else if (!journal_->set_aside_note().empty()) {
+    observer_->note(journal_->set_aside_note());
   } else if (options_.resume) {
     observer_->note(text("Nothing to resume in {}; starting afresh.", path));
-  } else if (journal_->found_earlier()) {
-    observer_->note(text("Starting afresh without --resume; an unfinished run is kept as {}.old.", path));
   }
 }
 
@@ -105,14 +123,25 @@ ResultFile Supervisor::run() {
   }
   work(worker());
   for (auto& other : others) other.get();
-
-  std::set<std::string> listed;
-  for (const Job& job : worker().greeting().jobs) {
-    for (const std::string& id : result_ids_[job.id()]) {
-      if (listed.insert(id).second) file_.results.push_back(results_.at(id));
-    }
-  }
+  list_results();
   return file_;
+}
+
+void Supervisor::list_results() {
+  std::map<const Case*, const Batch*> selected;  // by address, and so in the sweep's order
+  for (const Batch& batch : batches_) {
+    for (const Case* one : batch.cases) selected[one] = &batch;
+  }
+  for (const auto& [one, batch] : selected) {
+    std::set<std::string> listed;
+    for (const Job& job : batch->jobs) {
+      if (job.case_id != one->id) continue;
+      for (const std::string& id : result_ids_[job.id()]) {
+        if (listed.insert(id).second) file_.results.push_back(results_.at(id));
+      }
+    }
+    if (listed.empty()) file_.results.push_back(without_variant(*one));
+  }
 }
 
 void Supervisor::work(Worker& worker) {
@@ -138,7 +167,8 @@ void Supervisor::run_job(Worker& worker, const Job& job) {
     lock.unlock();
     counted_before = false;
     observer_->working_on(single);
-    const Result result = worker.measure(single, options_.effort);
+    Result result = worker.measure(single, options_.effort);
+    mark_if_unchecked(result);
     lock.lock();
     const bool new_ceilings = keep_ceilings(worker.greeting().environment, file_.environment);
     if (journal_ && new_ceilings) journal_->add_ceilings(file_.environment);
@@ -147,21 +177,6 @@ void Supervisor::run_job(Worker& worker, const Job& job) {
     observer_->measured(result);
   }
   if (!counted_before) observer_->job_done();
-}
-
-std::vector<std::string> Supervisor::unrun_cases() const {
-  std::set<std::string> ran;
-  for (const Result& result : file_.results) {
-    if (result.status != Status::unsupported && result.status != Status::out_of_memory)
-      ran.insert(result.case_id);
-  }
-  std::vector<std::string> unrun;
-  for (const Batch& batch : batches_) {
-    for (const Case* one : batch.cases) {
-      if (!ran.contains(one->id)) unrun.push_back(one->id);
-    }
-  }
-  return unrun;
 }
 
 void Supervisor::remove_journal() {

@@ -41,13 +41,12 @@ class RunObserver {
 // Hands a sweep's jobs to the workers and journals their results. It never touches CUDA.
 class Supervisor {
  public:
-  // Starts the workers, reads every cloud and opens the journal, so that mistakes show before any work.
+  // Starts the workers, reads every cloud, poses every case and opens the journal, so that mistakes show
+  // before any work.
   Supervisor(RunOptions options, RunObserver& observer);
 
-  // The results are in the sweep's order.
+  // The results are in the sweep's order, and every selected case has at least one.
   ResultFile run();
-  // After run(): the cases that every variant declined, or that had none.
-  std::vector<std::string> unrun_cases() const;
   // Once the results are safe elsewhere.
   void remove_journal();
 
@@ -59,6 +58,7 @@ class Supervisor {
   void open_journal(const std::string& input_digest);
   void work(Worker& worker);
   void run_job(Worker& worker, const Job& job);
+  void list_results();
 
   RunOptions options_;
   RunObserver* observer_;

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 
-#include "core/result_json.hpp"
 #include "core/text.hpp"
 #include "stats/decision.hpp"
 #include "stats/matching.hpp"
@@ -165,18 +165,6 @@ void judge_stored_times(Comparison& comparison, const std::map<size_t, LogTimes>
   }
 }
 
-std::vector<std::filesystem::path> json_files_in(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (glob_matches("[!.]*.[jJ][sS][oO][nN]", entry.path().filename())) files.push_back(entry.path());
-  }
-  if (error) throw InputError(text("{}: cannot read: {}", folder.string(), error.message()));
-  if (files.empty()) throw InputError(text("{}: the folder holds no .json file", folder.string()));
-  std::sort(files.begin(), files.end());
-  return files;
-}
-
 void note_mixed_commits(Comparison& comparison, const std::vector<ResultFile>& runs, const char* side) {
   const auto differs = [&](const ResultFile& run) {
     return run.environment.commit != runs.front().environment.commit;
@@ -187,30 +175,33 @@ void note_mixed_commits(Comparison& comparison, const std::vector<ResultFile>& r
   }
 }
 
-}  // namespace
-
-std::vector<ResultFile> read_runs(const std::filesystem::path& file_or_folder) {
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(file_or_folder, ignored)) return {read_result_file(file_or_folder)};
-  const std::vector<std::filesystem::path> files = json_files_in(file_or_folder);
-  std::vector<ResultFile> runs;
-  std::map<std::string, std::string> names;  // by content
-  for (const std::filesystem::path& file : files) {
-    runs.push_back(read_result_file(file));
-    // Copies agree exactly, which would pass for a machine with no noise.
-    if (const auto [first, is_new] = names.emplace(result_file_text(runs.back()), file); !is_new) {
-      throw InputError(text("{} and {} are copies of one run", first->second, file.string()));
-    }
-    const std::string both = text("{} and {}", files.front().string(), file.string());
-    if (const auto difference = conditions_differ(runs.front().environment, runs.back().environment)) {
-      throw InputError(text("{} are not repeats of one run: {}", both, *difference));
-    }
-    if (runs.front().shard.value_or(Shard()).index != runs.back().shard.value_or(Shard()).index) {
-      throw InputError(text("{} are shards, not repeats of one run: join them with `merge` first", both));
+void require_checked(const std::vector<ResultFile>& runs, const char* side) {
+  for (const ResultFile& run : runs) {
+    if (run.results.empty())
+      throw InputError(text("cannot compare: a run of the {} side has no results", side));
+    const auto unchecked = std::ranges::find(run.results, Status::unchecked, &Result::status);
+    if (unchecked != run.results.end()) {
+      throw InputError(text("cannot compare: the {} side's {} was not checked; run it without --brief", side,
+                            unchecked->id));
     }
   }
-  return runs;
 }
+
+// A case that the base did not run either would otherwise look guarded.
+void add_unrun_cases(std::vector<Judgement>& judged, const std::vector<ResultFile>& candidate) {
+  std::set<std::string> told;
+  for (const Judgement& one : judged) {
+    if (one.verdict == Verdict::missing || one.verdict == Verdict::failed) told.insert(one.case_id);
+  }
+  for (const ResultFile& run : candidate) {
+    for (const std::string& id : unrun_cases(run.results)) {
+      if (told.insert(id).second)
+        judged.push_back({.id = id, .case_id = id, .verdict = Verdict::missing, .note = "no variant ran it"});
+    }
+  }
+}
+
+}  // namespace
 
 Comparison compare_runs(const std::vector<ResultFile>& base, const std::vector<ResultFile>& candidate,
                         const Criteria& criteria) {
@@ -218,6 +209,8 @@ Comparison compare_runs(const std::vector<ResultFile>& base, const std::vector<R
   if (const auto difference = conditions_differ(comparison.base, comparison.candidate)) {
     throw InputError("cannot compare results of " + *difference);
   }
+  require_checked(base, "base");
+  require_checked(candidate, "new");
   comparison.notes = environment_notes(comparison.base, comparison.candidate);
   note_mixed_commits(comparison, base, "base");
   note_mixed_commits(comparison, candidate, "new");
@@ -237,6 +230,7 @@ Comparison compare_runs(const std::vector<ResultFile>& base, const std::vector<R
     }
     comparison.cases.push_back(std::move(*one));
   }
+  add_unrun_cases(comparison.cases, candidate);
   judge_stored_times(comparison, timed);
   return comparison;
 }

@@ -16,7 +16,9 @@ int Comparison::waived() const {
 }
 
 Verdict Comparison::overall() const {
-  if (count(Verdict::failed) + count(Verdict::missing) > 0) return Verdict::failed;
+  const auto is_missing = [](const Judgement& one) { return one.verdict == Verdict::missing; };
+  const bool ran_nothing = !cases.empty() && std::ranges::all_of(cases, is_missing);
+  if (ran_nothing || count(Verdict::failed) + count(Verdict::missing) > 0) return Verdict::failed;
   for (const Verdict verdict : {Verdict::regressed, Verdict::inconclusive}) {
     if (count(verdict) > 0 || (geometric_mean && geometric_mean->verdict == verdict)) return verdict;
   }

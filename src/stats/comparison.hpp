@@ -64,6 +64,10 @@ struct Judgement {
   std::optional<Waiver> waiver;  // set if it excuses the verdict
   std::optional<Sensitivity> sensitivity;
   PairedTimes pairs;  // all that a gate measured
+  // The declared roundings. An older build or file tells none.
+  Numerics base_numerics, new_numerics;
+
+  bool changes_roundings() const { return base_us > 0 && new_us > 0 && base_numerics != new_numerics; }
 };
 
 enum class Method { paired, calibration, stored };
@@ -80,7 +84,8 @@ struct Comparison {
   // Of the cases that are not waived.
   int count(Verdict verdict) const;
   int waived() const;
-  // failed, regressed, inconclusive or passed. With no case timed on both sides nothing passes.
+  // failed, regressed, inconclusive or passed. With no case timed on both sides nothing passes, and no
+  // waiver excuses a side that ran nothing.
   Verdict overall() const;
 };
 

@@ -54,6 +54,8 @@ std::optional<Judgement> judge_statuses(const Result* base, const Result* candid
   Judgement judgement{.id = either.id, .case_id = either.case_id};
   if (base != nullptr) judgement.base_config = base->config;
   if (candidate != nullptr) judgement.new_config = candidate->config;
+  if (base != nullptr) judgement.base_numerics = base->numerics;
+  if (candidate != nullptr) judgement.new_numerics = candidate->numerics;
 
   if (candidate != nullptr && is_fault(candidate->status)) {
     judgement.verdict = Verdict::failed;

@@ -41,6 +41,28 @@ void require_one_run(const std::vector<NamedShard>& shards) {
   }
 }
 
+// A file that does not tell its effort shows it in any sound result, except that `once` looks like
+// `check_only`.
+std::optional<RunEffort> effort_of(const ResultFile& file) {
+  if (file.effort) return file.effort;
+  for (const Result& result : file.results) {
+    if (result.status == Status::unchecked) return RunEffort::brief;
+    if (result.status == Status::passed) return result.time_us ? RunEffort::full : RunEffort::check_only;
+  }
+  return std::nullopt;
+}
+
+void require_one_effort(const std::vector<NamedShard>& shards) {
+  std::map<RunEffort, std::string> names;
+  for (const NamedShard& shard : shards) {
+    if (const auto effort = effort_of(shard.file)) names.emplace(*effort, shard.name);
+  }
+  if (names.size() < 2) return;
+  const auto &one = *names.begin(), &other = *names.rbegin();
+  throw InputError(text("{} and {} are shards of different runs: another effort: {} against {}", one.second,
+                        other.second, name_of(one.first), name_of(other.first)));
+}
+
 void require_each_once(const std::vector<NamedShard>& shards) {
   const int count = shards.front().file.shard->count;
   std::map<int, std::string> names;
@@ -82,6 +104,7 @@ void absorb_findings(ResultFile& whole, const NamedShard& shard) {
 
 ResultFile merge_shards(std::vector<NamedShard> shards) {
   if (shards.empty()) throw InputError("no shards to merge");
+  require_one_effort(shards);
   require_one_run(shards);
   require_each_once(shards);
   std::sort(shards.begin(), shards.end(), [](const NamedShard& a, const NamedShard& b) {
@@ -89,6 +112,7 @@ ResultFile merge_shards(std::vector<NamedShard> shards) {
   });
 
   ResultFile whole{shards.front().file.environment, shards.front().file.sweep_digest};
+  whole.effort = shards.front().file.effort;
   std::set<std::string> ids;
   for (NamedShard& shard : shards) {
     absorb_findings(whole, shard);

@@ -82,7 +82,8 @@ std::vector<NetworkReplay> replay_networks(runner::Worker& worker, const Sweep& 
                                            const std::vector<Result>& results) {
   std::map<std::string, std::vector<const Result*>> passed;
   for (const Result& result : results) {
-    if (result.status == Status::passed && result.time_us) passed[result.case_id].push_back(&result);
+    const bool is_sound = result.status == Status::passed || result.status == Status::unchecked;
+    if (is_sound && result.time_us) passed[result.case_id].push_back(&result);
   }
   std::vector<NetworkReplay> replays;
   for (const NetworkRun& run : sweep.networks) {

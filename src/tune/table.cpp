@@ -29,6 +29,11 @@ double distance(const TableKey& one, const TableKey& other) {
          apart(one.density, other.density, kLeastDensity) + (one.layer == other.layer ? 0 : kInexactLayer);
 }
 
+bool is_same_key(const TableKey& one, const TableKey& other) {
+  constexpr double kStoredRounding = 1e-3;
+  return one.layer == other.layer && distance(one, other) < kStoredRounding;
+}
+
 }  // namespace
 
 TableKey TableKey::of(const Layer& layer, int64_t rows, int64_t edges) {
@@ -47,13 +52,11 @@ std::vector<const TableEntry*> Table::near(const TableKey& key) const {
   return found;
 }
 
-void Table::keep_from(const Table& earlier) {
-  constexpr double kStoredRounding = 1e-3;
+size_t Table::keep_from(const Table& earlier) {
   std::vector<TableEntry> kept_entries = earlier.entries;
   std::erase_if(kept_entries, [&](const TableEntry& old) {
-    return std::ranges::any_of(entries, [&](const TableEntry& entry) {
-      return entry.key.layer == old.key.layer && distance(entry.key, old.key) < kStoredRounding;
-    });
+    return std::ranges::any_of(entries,
+                               [&](const TableEntry& entry) { return is_same_key(entry.key, old.key); });
   });
   entries.insert(entries.begin(), kept_entries.begin(), kept_entries.end());
 
@@ -65,6 +68,23 @@ void Table::keep_from(const Table& earlier) {
     });
   });
   networks.insert(networks.begin(), kept_networks.begin(), kept_networks.end());
+  return kept_entries.size();
+}
+
+void Table::yield_to(const Table& earlier) {
+  const auto yields = [&](const TableEntry& entry) {
+    return entry.cut_short && std::ranges::any_of(earlier.entries, [&](const TableEntry& old) {
+             return !old.cut_short && is_same_key(entry.key, old.key);
+           });
+  };
+  for (const TableEntry& entry : entries) {
+    if (!yields(entry)) continue;
+    const auto is_its_result = [&](const std::string& id) { return id.starts_with(entry.case_id + "/"); };
+    std::erase_if(networks, [&](const TunedNetwork& network) {
+      return std::ranges::any_of(network.total.chosen, is_its_result);
+    });
+  }
+  std::erase_if(entries, yields);
 }
 
 void require_device(const Table& table, const std::string& path, const DeviceInfo& device) {

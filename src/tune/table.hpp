@@ -25,8 +25,9 @@ struct TableKey {
 struct TableEntry {
   TableKey key;
   std::string variant, config;
-  std::string case_id;  // where it was tuned
-  double time_us = 0;   // measured after it had won
+  std::string case_id;     // where it was tuned
+  double time_us = 0;      // measured after it had won
+  bool cut_short = false;  // a budget ended its search
 };
 
 // A tuned network, and what it was compared with.
@@ -46,7 +47,11 @@ struct Table {
   // extent may differ, which seldom changes the winner.
   std::vector<const TableEntry*> near(const TableKey& key) const;
   // Takes those of the other's entries and networks that this table has not tuned again.
-  void keep_from(const Table& earlier);
+  // Gives the number of those entries.
+  size_t keep_from(const Table& earlier);
+  // Drops each entry whose search was cut short where the other has one whose search was finished, and the
+  // networks that were replayed with it.
+  void yield_to(const Table& earlier);
 };
 
 // Throws InputError, naming the file and the cause.

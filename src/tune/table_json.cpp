@@ -15,6 +15,7 @@ static void to_json(Json& json, const TableEntry& entry) {
   json["variant"] = entry.variant;
   json["config"] = entry.config;
   json["time_us"] = rounded_json(entry.time_us);
+  if (entry.cut_short) json["cut_short"] = true;
 }
 
 static void from_json(const Json& json, TableEntry& entry) {
@@ -25,6 +26,7 @@ static void from_json(const Json& json, TableEntry& entry) {
   read_required(json, "variant", entry.variant);
   read_required(json, "config", entry.config);
   read_optional(json, "time_us", entry.time_us);
+  read_optional(json, "cut_short", entry.cut_short);
   if (entry.key.rows < 0 || entry.key.density < 0) throw InputError("rows and density cannot be negative");
 }
 

@@ -112,8 +112,8 @@ class Tuner {
         winners[case_id] = winner;
         tuned_.winners.push_back(*winner);
         fastest[case_id] = findings[i].fastest;
-        tuned_.table.entries.push_back(
-            {key_of(*winner), winner->variant, winner->config, case_id, Weight{}.us(*winner)});
+        tuned_.table.entries.push_back({key_of(*winner), winner->variant, winner->config, case_id,
+                                        Weight{}.us(*winner), findings[i].cut_short});
       } else if (findings[i].cut_short) {
         ++tuned_.unreached;
       } else {

@@ -84,7 +84,7 @@ class ReportCommand(unittest.TestCase):
 
     def test_refusals_lose_nothing(self):
         for words, cause in [
-            ([NAME, "--format", "bencher", "-o", "./" + NAME], "its own input"),
+            ([NAME, "--format", "bencher", "-o", "./" + NAME], "would replace an input"),
             ([NAME, "-o", "report.pdf"], "give --format"),
             (["sweep.json"], "not a result file"),
         ]:

@@ -208,10 +208,11 @@ TEST_CASE("JUnit fails where a run does") {
 TEST_CASE("an unchecked result and a failed replay do not look like passes") {
   Result unchecked = timed("a", "w", 5);
   unchecked.error.reset();
-  unchecked.reason = "not checked";
+  unchecked.status = Status::unchecked;
   Runs runs = runs_of({{timed("a", "v", 10), unchecked}});
   runs[0].file.networks = {{"unet", "street", "inference"}};
-  CHECK(contains(markdown_report(runs), "2 passed (1 of them not checked)"));
+  CHECK(contains(markdown_report(runs), "1 passed, 1 unchecked"));
+  CHECK(contests_of(runs[0].file).at(0).winner->variant == "v");
   CHECK(contains(markdown_report(runs), "| unet on street, fp32 inference | the replay failed |"));
   CHECK(contains(junit_report(runs), R"(tests="3" failures="0" errors="1" skipped="1")"));
 }

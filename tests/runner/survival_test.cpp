@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "runner/desk.hpp"
 #include "runner/journal.hpp"
+#include "runner/process.hpp"
 
 namespace lb::test {
 namespace {
@@ -137,6 +138,8 @@ TEST_CASE("resume refuses the journal of another run and leaves it as it is") {
   check_refused(desk.type(resume(text("--plugin '{}'", plugin_path("example_cpu")))),
                 "another set of plug-ins");
   check_refused(desk.run("--variants held -o r.json --resume"), "another kind of run");
+  check_refused(desk.type("export OMP_NUM_THREADS=2 && " + resume("")),
+                "another number of threads (1; now 2)");
   std::string other_build = resume("");
   other_build.replace(other_build.find(kBinary), kBinary.size(), "./other");
   check_refused(desk.type(text("cp '{}' other && echo >> other && {}", kBinary, other_build)),
@@ -199,15 +202,60 @@ TEST_CASE("a journal has one writer, one device and a version") {
   CHECK(contains(refusal("H100"), "version 2 is newer"));
 }
 
-TEST_CASE("a crash just before a run stopped is tried again") {
+TEST_CASE("no unfinished run's journal is overwritten by later ones") {
   const Scratch scratch;
   const auto path = scratch.path() / "journal";
-  {
+  for (const std::string id : {"a", "", "b", "c"}) {
     runner::Journal journal(path, {}, false);
-    for (const Status status : {Status::crashed, Status::wrong, Status::crashed})
-      journal.add(named("a", status));
+    if (!id.empty()) journal.add(named(id));
   }
-  CHECK(runner::Journal(path, {}, true).earlier_results().size() == 2);
+  for (const auto& [ending, id] :
+       std::map<std::string, std::string>{{".old", "a"}, {".old.2", "b"}, {"", "c"}})
+    CHECK(runner::Journal(path.string() + ending, {}, true).earlier_results().at(0).id == id);
+}
+
+TEST_CASE("resuming tries a killed worker's result again, but not a crash") {
+  Desk desk;
+  desk.write("sweep.json", ball_sweep(R"(
+    {"cloud": "ball", "op": "conv", "channels": [1, 2], "variants": "held"},
+    {"cloud": "ball", "op": "conv", "channels": 3, "variants": "fatal_crash"},
+    {"cloud": "ball", "op": "conv", "channels": 4, "variants": "held"})"));
+  const std::string options = "--check-only --max-failures 0 -o r.json --resume";
+  const auto worker_holding = [&](int channels) {
+    const std::string label = text("holding {} channels in process ", channels);
+    REQUIRE(
+        eventually([&] { return contains(desk.read(".err"), label) && desk.read(".err").ends_with(".\n"); }));
+    return std::stoi(line_after(desk.read(".err"), label));
+  };
+  for (const char* name : {"hold-1", "hold-4"}) desk.write(name, "");
+  desk.start(Desk::run_line(options));
+  kill(worker_holding(1), GENERATE(SIGKILL, SIGTERM));
+  worker_holding(4);
+  desk.send(SIGTERM);
+  desk.finish();
+  for (const char* name : {"hold-1", "hold-4"}) std::filesystem::remove(desk.path() / name);
+
+  const Ended resumed = desk.run(options);
+  CHECK(contains(resumed.err, "holds 2 results"));
+  CHECK(channels_run(resumed) == std::set{1, 4});
+  CHECK(passed(desk.results()) == 3);
+  CHECK(desk.results().at(2).status == Status::crashed);
+}
+
+TEST_CASE(
+    "a killed worker is out of memory only if the kernel has killed for memory since it was last heard") {
+  const Scratch scratch;
+  const auto count_kills = [&](int kills) {
+    return scratch.write("vmstat", text("pgfault 7\noom_kill {}\n", kills));
+  };
+  for (const bool heard_since : {false, true}) {
+    runner::WorkerProcess process(kBinary, count_kills(4));
+    count_kills(5);
+    if (heard_since) process.seen_alive();
+    const runner::Ending ending = process.stop();
+    CHECK(ending.status == (heard_since ? Status::crashed : Status::out_of_memory));
+    CHECK(runner::was_killed({.reason = ending.reason}));
+  }
 }
 
 }  // namespace lb::test

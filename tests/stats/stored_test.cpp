@@ -119,7 +119,7 @@ TEST_CASE("a wrong, crashed or missing result fails outright") {
 TEST_CASE("with nothing timed on both sides nothing passes") {
   ResultFile untimed = run_of({100});
   untimed.results[0].time_us.reset();
-  CHECK(compare_exactly(run_of({}), run_of({100})).overall() == Verdict::inconclusive);
+  CHECK(contains(message_of([] { compare_exactly(run_of({}), run_of({100})); }), "has no results"));
   CHECK(compare_exactly(untimed, untimed).overall() == Verdict::inconclusive);
   CHECK(compare_exactly(run_of({100}), untimed).overall() == Verdict::failed);
 }

@@ -74,6 +74,40 @@ TEST_CASE("a spent budget is resumed") {
   CHECK_FALSE(desk.has("t.json.journal"));
 }
 
+TEST_CASE("only a whole and faultless tuning drops an entry") {
+  Desk desk;
+  const auto tune_with = [&](const std::string& options) {
+    return tune_at(desk, text("--max-time 0 --plugin '{}' {}", plugin_path("faulty_cpu"), options));
+  };
+  const auto sweep_of = [](const char* channels, const char* variants) {
+    return conv_sweep(text(R"({}, "variants": [{}])", channels, variants));
+  };
+  desk.write("sweep.json", sweep_of("[4, 8, 12]", R"("cpu_gather_gemm", "right")"));
+  REQUIRE(tune_with("").status == 0);
+  const tune::Table whole = table_at(desk);
+  REQUIRE(whole.entries.size() == 3);
+
+  REQUIRE(tune_with("--budget 0.001").status == 0);
+  REQUIRE(table_at(desk).entries.size() == 3);
+  for (size_t i = 0; i < 3; ++i) CHECK(table_at(desk).entries[i].time_us == whole.entries[i].time_us);
+  CHECK(contains(tune_with("--filter '*/c8/*'").err, "Kept 2 earlier entries"));
+  desk.write("sweep.json", sweep_of("4", R"("right", "fatal_crash")"));
+  CHECK(tune_with("").status == 3);
+  CHECK(table_at(desk).entries.size() == 3);
+  desk.write("sweep.json", sweep_of("4", R"("right")"));
+  CHECK(tune_with("").status == 0);
+  CHECK(table_at(desk).entries.size() == 1);
+}
+
+TEST_CASE("a partial tuning keeps another device's table beside its own") {
+  Desk desk;
+  tune::write_table(desk.path() / "t.json", {.environment = {.device = {.name = "Card A"}}});
+  const std::string before = desk.read("t.json");
+  CHECK(tune_at(desk, "--budget 0.001").status == 0);
+  CHECK(desk.read("t.json.old") == before);
+  CHECK(table_at(desk).entries.at(0).cut_short);
+}
+
 TEST_CASE("a table of another device is refused before any work") {
   Desk desk;
   tune::Table table;

@@ -62,8 +62,8 @@ std::vector<Bar> layer_bars(const NetworkTotal& network, const ResultsById& resu
       bars.push_back({text("{}{} ({}→{})", result.layer_name, count > 1 ? text(" ×{}", count) : "",
                            result.layer.channels_in, result.layer.channels_out)});
     }
-    bars[place->second].parts.push_back({static_cast<size_t>(result.layer.pass), count * median_us(result),
-                                         text("{}: {} × {} µs", id, count, figure(median_us(result)))});
+    bars[place->second].parts.push_back({static_cast<size_t>(result.layer.pass), count * shown_us(result),
+                                         text("{}: {} × {} µs", id, count, figure(shown_us(result)))});
   }
   return bars;
 }

@@ -15,7 +15,8 @@ constexpr double kShadeSteps[] = {1.0, 1.1, 1.25, 1.5, 2, 4};
 const Result* shown_result(const Contest& contest, const std::string& variant) {
   const Result* shown = nullptr;
   const auto rank = [](const Result* result) {
-    return std::pair(result->status == Status::passed, median_us(*result));
+    return std::tuple(result->status == Status::passed, result->status == Status::unchecked,
+                      median_us(*result));
   };
   for (const Result* result : contest.entrants) {
     if (result->variant != variant || result->status == Status::unsupported) continue;
@@ -26,6 +27,7 @@ const Result* shown_result(const Contest& contest, const std::string& variant) {
 
 Html heat_cell(const Contest& contest, const Result* result) {
   if (result == nullptr) return "<td></td>";
+  if (result->status == Status::unchecked) return "<td>unchecked</td>";
   if (result->status != Status::passed) {
     return text("<td class=bad title=\"{}\">{}</td>", xml_text(result->reason), name_of(result->status));
   }

@@ -38,6 +38,8 @@ std::vector<Section> sections_of(const Runs& runs) {
                     captioned("Roofline of the winning convolutions",
                               rooflines(contests, file.environment, palette))) +
            table(winner_sheet(contests))},
+      {"unchecked", "Timed without a check", "These may be wrong, so they win nothing.",
+       table(unchecked_sheet(contests))},
       {"heat", "Heat map",
        "Each variant's time over the winner's. A blank cell is a case that the variant does not run.",
        heat_maps(contests)},
@@ -50,6 +52,8 @@ std::vector<Section> sections_of(const Runs& runs) {
        "Each result's worst error over that element's bound. Right of the red line is wrong. Rounding an "
        "output to 16 bits alone comes close to it.",
        errors_against_bounds(file)},
+      {"roundings", "Declared roundings", "Each widens the bound that its results were checked against.",
+       table(rounding_sheet(file))},
       {"clouds", "Clouds",
        "Each cloud from above, and its voxels by their number of 3×3×3 neighbours, self included.",
        cloud_cards(file)},
