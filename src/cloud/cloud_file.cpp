@@ -29,14 +29,10 @@ FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view by
   throw InputError(text("unknown format; the name must end in one of {}", join(readable_endings(), " ")));
 }
 
-// An empty batch item is allowed, but it is more often a failed export.
 void note_lost_points(FileCloud& cloud) {
   const auto finite = std::ranges::count_if(cloud.positions, is_finite);
-  if (finite == 0) {
-    cloud.add_note(cloud.positions.empty() ? "it holds no points" : "none of its points is finite");
-  } else if (finite < std::ssize(cloud.positions)) {
+  if (finite > 0 && finite < std::ssize(cloud.positions))
     cloud.add_note("points with a missing or non-finite coordinate give no voxel");
-  }
 }
 
 }  // namespace
@@ -48,6 +44,10 @@ std::string cloud_ending(const std::filesystem::path& path) {
 
 bool is_cloud_file_name(const std::filesystem::path& path) {
   return std::count(readable_endings().begin(), readable_endings().end(), cloud_ending(path)) > 0;
+}
+
+bool is_voxel_file(const std::filesystem::path& path) {
+  return cloud_ending(path) == ".npy" && read_cloud_file(path).holds_voxels;
 }
 
 FileCloud read_cloud_file(const std::filesystem::path& path, int columns) {

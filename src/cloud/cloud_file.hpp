@@ -24,6 +24,8 @@ struct FileCloud {
 FileCloud read_cloud_file(const std::filesystem::path& path, int columns = 0);
 
 bool is_cloud_file_name(const std::filesystem::path& path);
+// Whether it holds cells rather than points. Throws as read_cloud_file does.
+bool is_voxel_file(const std::filesystem::path& path);
 
 // In lower case, with its dot. nuScenes' ".pcd.bin" counts as one ending.
 std::string cloud_ending(const std::filesystem::path& path);

@@ -60,7 +60,7 @@ std::vector<Coord> flat_strip(int64_t size, int64_t width, Random& random) {
 }  // namespace
 
 std::vector<Coord> shell_voxels(int resolution) {
-  const int64_t side = resolution;
+  const int64_t side = resolution, inner = std::max<int64_t>(2 * side - 5, 0);
   // Twice a cell's distance from the centre, squared.
   const auto square = [&](int64_t cell) { return (2 * cell - side + 1) * (2 * cell - side + 1); };
   std::vector<Coord> cells;
@@ -73,7 +73,7 @@ std::vector<Coord> shell_voxels(int resolution) {
       const auto reach = static_cast<int64_t>(std::sqrt(static_cast<double>(side * side - across)));
       const int64_t first = (side - reach) / 2;
       int64_t end = first;
-      while (2 * end < side && 4 * (across + square(end)) >= (2 * side - 5) * (2 * side - 5)) ++end;
+      while (2 * end < side && 4 * (across + square(end)) >= inner * inner) ++end;
       for (int64_t z = first; z < end; ++z) cells.push_back(cell_at(x, y, z));
       for (int64_t z = std::max(end, side - end); z < side - first; ++z) cells.push_back(cell_at(x, y, z));
     }

@@ -16,15 +16,9 @@ constexpr int64_t kEnoughToJudge = 100;
 
 void measure_points(const std::vector<Point>& points, Inspection& found) {
   found.points = std::ssize(points);
-  for (const Point& point : points) {
-    if (!is_finite(point)) continue;
-    ++found.finite;
-    if (!found.bounds) found.bounds = {point, point};
-    for (int axis = 0; axis < 3; ++axis) {
-      found.bounds->min[axis] = std::min(found.bounds->min[axis], point[axis]);
-      found.bounds->max[axis] = std::max(found.bounds->max[axis], point[axis]);
-    }
-  }
+  found.finite = std::ranges::count_if(points, is_finite);
+  found.bounds = bounds_of(points);
+  if (found.finite == 0) found.warnings.emplace_back("the file has no finite point, so a sweep refuses it");
 }
 
 // Scans at their usual voxel sizes have 2 to 15 neighbours a voxel, and a few points in each.

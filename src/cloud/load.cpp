@@ -2,6 +2,7 @@
 
 #include "cloud/cloud_spec.hpp"
 #include "cloud/generators.hpp"
+#include "cloud/lost_points.hpp"
 #include "cloud/voxelise.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
@@ -38,6 +39,7 @@ class SourceReader {
     if (!cloud.holds_voxels && !spec_.voxel) {
       throw InputError(text("{}: a cloud of points needs a `voxel` size", name(source)));
     }
+    if (cloud.holds_voxels && spec_.voxel) cloud.add_note("they are voxelised again, since `voxel` is given");
     if (notes_ && !cloud.note.empty() && cloud.note != last_note_)
       notes_(text("{}: {}", name(source), cloud.note));
     last_note_ = cloud.note;
@@ -45,7 +47,11 @@ class SourceReader {
   }
 
   std::vector<Coord> cells(const FileCloud& cloud, size_t source) const {
-    return cells_of(cloud, grid_of(spec_), name(source));
+    std::vector<Coord> kept = cells_of(cloud, grid_of(spec_), name(source));
+    const bool is_declared_empty = !spec_.sizes.empty() && spec_.sizes[source] == 0;
+    if (const auto loss = is_declared_empty ? std::nullopt : why_lost(cloud, kept))
+      throw InputError(text("{}: {}", name(source), *loss));
+    return kept;
   }
 
   // With repeats, in any order.

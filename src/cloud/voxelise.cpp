@@ -89,6 +89,19 @@ bool is_finite(const Point& point) {
   return std::isfinite(point[0]) && std::isfinite(point[1]) && std::isfinite(point[2]);
 }
 
+std::optional<PointRange> bounds_of(const std::vector<Point>& points) {
+  std::optional<PointRange> bounds;
+  for (const Point& point : points) {
+    if (!is_finite(point)) continue;
+    if (!bounds) bounds = {point, point};
+    for (int axis = 0; axis < 3; ++axis) {
+      bounds->min[axis] = std::min(bounds->min[axis], point[axis]);
+      bounds->max[axis] = std::max(bounds->max[axis], point[axis]);
+    }
+  }
+  return bounds;
+}
+
 bool in_range(const Point& point, const std::optional<PointRange>& range) {
   for (int axis = 0; range && axis < 3; ++axis) {
     if (point[axis] < range->min[axis] || point[axis] >= range->max[axis]) return false;

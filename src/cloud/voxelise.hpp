@@ -15,6 +15,8 @@ struct VoxelGrid {
 };
 
 bool is_finite(const Point& point);
+// Of the finite points, with the upper end included; none if there are none.
+std::optional<PointRange> bounds_of(const std::vector<Point>& points);
 bool in_range(const Point& point, const std::optional<PointRange>& range);
 
 // The cell floor((point - origin) / voxel) of each finite point in range, repeats included.

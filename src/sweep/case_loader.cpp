@@ -1,6 +1,8 @@
 #include "sweep/case_loader.hpp"
 
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "sweep/case_id.hpp"
 #include "sweep/digest.hpp"
 
 namespace lb {
@@ -13,6 +15,16 @@ SharedRows identified_by_content(Rows rows) {
   digest.add_word(rows.batches);
   rows.id = digest.bits();
   return std::make_shared<const Rows>(std::move(rows));
+}
+
+// Any kernel would pass on this layer, and on all that follow it.
+void refuse_lost_rows(const Problem& problem, const Level& input) {
+  const Layer& layer = problem.layer;
+  if (!layer.generates_rows() || problem.rows_in() == 0 || problem.rows_out() > 0) return;
+  throw InputError(text(
+      "the layer {} leaves none of the {} rows of {}: {}", geometry_label(layer), problem.rows_in(),
+      level_label(input),
+      layer.geometry.extent ? "no window within its `extent` holds one" : "its stride steps over them all"));
 }
 
 }  // namespace
@@ -35,7 +47,13 @@ SharedRows CaseLoader::rows_of(const std::string& cloud) {
 
 SharedRows CaseLoader::rows_of(const Level& level) {
   SharedRows rows = rows_of(level.cloud);
-  for (const Layer& step : level.steps) rows = poser_.pose(step, {.input = rows}).problem.output;
+  Level reached{level.cloud};
+  for (const Layer& step : level.steps) {
+    const Problem problem = poser_.pose(step, {.input = rows}).problem;
+    refuse_lost_rows(problem, reached);
+    reached.steps.push_back(step);
+    rows = problem.output;
+  }
   return rows;
 }
 
@@ -51,7 +69,11 @@ reference::Sites CaseLoader::sites_of(const Case& one) {
   return sites;
 }
 
-reference::Posed CaseLoader::pose(const Case& one) { return poser_.pose(one.layer, sites_of(one)); }
+reference::Posed CaseLoader::pose(const Case& one) {
+  reference::Posed posed = poser_.pose(one.layer, sites_of(one));
+  refuse_lost_rows(posed.problem, one.input);
+  return posed;
+}
 
 std::string CaseLoader::input_digest(const Case& one) {
   const reference::Sites sites = sites_of(one);

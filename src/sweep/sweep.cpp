@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cloud/cloud_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "sweep/case_entry.hpp"
@@ -84,12 +85,20 @@ void locate_cloud_files(const JsonNode& typed_clouds, const SweepOptions& option
 void use_own_scans(const SweepOptions& options, Sweep& sweep) {
   const std::vector<fs::path> files =
       locate_files({options.scans.begin(), options.scans.end()}, search_folders(options, ""));
+  const auto voxel_files = std::ranges::count_if(files, is_voxel_file);
+  if (voxel_files > 0 && voxel_files < std::ssize(files))
+    throw InputError("--scans: some of these files hold voxels and others points, which share no grid");
   bool replaced = false;
   for (auto& [name, spec] : sweep.clouds) {
     if (spec.generate != Generator::street) continue;
     spec.generate.reset();
     spec.sizes.clear();
     spec.files = files;
+    if (voxel_files > 0) {  // the street's grid is in metres
+      spec.voxel.reset();
+      spec.range.reset();
+      spec.origin = {};
+    }
     replaced = true;
   }
   if (!replaced)

@@ -14,7 +14,8 @@ std::vector<Coord> shell_by_definition(int side) {
   for (int i = 0; i < side * side * side; ++i) {
     const Coord cell{0, i / side / side, i / side % side, i % side};
     const int q = square(cell.x) + square(cell.y) + square(cell.z);
-    if ((2 * side - 5) * (2 * side - 5) <= 4 * q && q <= side * side) cells.push_back(cell);
+    const int inner = std::max(2 * side - 5, 0);
+    if (inner * inner <= 4 * q && q <= side * side) cells.push_back(cell);
   }
   return cells;
 }

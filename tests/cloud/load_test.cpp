@@ -90,14 +90,15 @@ TEST_CASE("the threaded sort restores a large shuffled cloud") {
   CHECK((coords == load_rows({.generate = Generator::shell, .resolution = 270})->coords));
 }
 
-TEST_CASE("files become batch items in name order, and empty ones stay") {
+TEST_CASE("files become batch items in name order") {
   const Scratch scratch;
   for (const char* name : {"c.xyz", "a.xyz"}) scratch.write(std::string("[1]/scans/") + name, "0 0 0\n");
-  for (const char* name : {"d.xyz", "b.xyz", "notes.md"}) scratch.write(std::string("[1]/scans/") + name, "");
+  for (const char* name : {"d.xyz", "b.xyz", "notes.md"})
+    scratch.write(std::string("[1]/scans/") + name, "1 0 0\n");
   const std::filesystem::path base = scratch.path() / "[1]";
   const SharedRows rows = load_rows({.files = expand_cloud_files({"scans"}, base), .voxel = kUnit});
   CHECK(rows->batches == 4);
-  CHECK(rows->coords == Coords{{0}, {2}});
+  CHECK(rows->coords == Coords{{0}, {1, 1}, {2}, {3, 1}});
   CHECK(expand_cloud_files({"*/[bc].*", "scans/a.xyz"}, base) ==
         std::vector{base / "scans/b.xyz", base / "scans/c.xyz", base / "scans/a.xyz"});
   CHECK(contains(message_of([&] { expand_cloud_files({"e.xyz"}, base); }), "e.xyz: no such file"));
@@ -170,6 +171,8 @@ TEST_CASE("inspection counts each level and doubts a voxel size in the wrong uni
   CHECK(fitting.levels[0].edges == 46 * 46);
   CHECK(fitting.levels[1].voxels == 64);
   CHECK(fitting.warnings.empty());
+  CHECK(
+      contains(inspect_cloud(scratch.write("b.xyz", "nan 0 0\n"), {}, 0).warnings.at(0), "no finite point"));
   CHECK(contains(inspect("0.05").warnings.at(0), "too small"));
   CHECK(contains(inspect("5000x5000x1").warnings.at(0), "too large"));
   CHECK(contains(message_of([] { parse_voxel_size("5cm"); }), "\"5cm\""));

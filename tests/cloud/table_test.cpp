@@ -40,8 +40,6 @@ TEST_CASE("a missing value makes a non-finite point") {
 TEST_CASE("a table that may have lost points is read with a note") {
   CHECK(read_sample("a.csv", "x,y,z\n1,2,3\n").note.empty());
   CHECK(contains(read_sample("a.csv", "x,y,z\n1,2,3.1").note, "may be cut off"));
-  CHECK(contains(read_sample("a.csv", "").note, "no points"));
-  CHECK(contains(read_sample("a.csv", "x,y,z\n1,2,\n").note, "none of its points"));
   CHECK(contains(read_sample("a.csv", "x,y,z\n1,2,\n1,2,3\n").note, "give no voxel"));
 }
 

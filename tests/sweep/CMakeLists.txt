@@ -1,4 +1,6 @@
 latticebench_tests(sweep USES lb_sweep)
+add_dependencies(test_sweep latticebench)
+target_compile_definitions(test_sweep PRIVATE LATTICEBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 add_executable(sweep_verdicts verdicts.cpp)
 target_link_libraries(sweep_verdicts PRIVATE lb_sweep)
