@@ -19,7 +19,7 @@ include(cmake/Module.cmake)
 if(LATTICEBENCH_HAS_CUDA)
   add_subdirectory(kernels)
 endif()
-foreach(folder core cloud device reference variants sweep stats report runner gate tune cli)
+foreach(folder core cloud device reference variants sweep stats report runner gate tune conform cli)
   add_subdirectory(src/${folder})
 endforeach()
 

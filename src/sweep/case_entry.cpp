@@ -51,6 +51,8 @@ void move_one_shot_forward(std::vector<Layer>& layers) {
   }
 }
 
+}  // namespace
+
 Case plain_case(const std::string& cloud, const Layer& layer, const std::string& target) {
   Case one{.id = id_part(cloud), .cloud = cloud, .layer = layer, .input = {cloud}};
   if (layer.support == Support::target) {
@@ -65,8 +67,6 @@ Case plain_case(const std::string& cloud, const Layer& layer, const std::string&
   one.id += "/" + layer_label(layer);
   return one;
 }
-
-}  // namespace
 
 CaseEntry::CaseEntry(const JsonNode& object, const KnownNames& names, CaseBudget& budget) : object_(object) {
   static const std::vector<std::string> keys =

@@ -9,6 +9,9 @@
 
 namespace lb {
 
+// A layer on a cloud, outside any network and with no selection yet. Only support target reads `target`.
+Case plain_case(const std::string& cloud, const Layer& layer, const std::string& target);
+
 // One item of a sweep's `cases`: the product of its axes.
 class CaseEntry {
  public:

@@ -1,0 +1,1 @@
+latticebench_module(conform COLD USES lb_runner lb_report)

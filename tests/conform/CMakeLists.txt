@@ -1,0 +1,7 @@
+latticebench_plugin(edge_faults edge_faults.cpp)
+latticebench_tests(conform USES lb_conform)
+add_dependencies(test_conform latticebench plugin_edge_faults plugin_example_cpu)
+target_compile_definitions(test_conform PRIVATE LATTICEBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+add_test(NAME conform_built_in COMMAND latticebench conform --variants "cpu_*" --device cpu)
+set_tests_properties(conform_built_in PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1 TIMEOUT 600)
