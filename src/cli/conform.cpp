@@ -22,7 +22,22 @@ struct ConformOptions {
   std::string failures = "latticebench-failures";
   int max_failures = 3;
   double timeout_seconds = 60;
+
+  bool prints_json() const { return output == "-" || output == "/dev/stdout"; }
+  std::string failing_sweep(DeviceKind kind) const {
+    return std::filesystem::path(failures) / text("conform-{}.json", name_of(kind));
+  }
 };
+
+void claim_files(const ConformOptions& options) {
+  FileClaims claims;
+  claim_variant_files(claims, options.setup.plugins, "");
+  if (!options.prints_json()) claims.writes(options.output, "-o");
+  require_ending(options.output, {".json"});
+  claim_failures(claims, {}, options.failures);
+  for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::cuda})
+    claims.may_write(options.failing_sweep(kind), "--failures");
+}
 
 // Jobs may name any variant. Selecting just one keeps the worker from listing them all.
 runner::Setup setup_of(const ConformOptions& options, const std::string& device, const std::string& sweep) {
@@ -45,12 +60,19 @@ void keep_failures(const ConformOptions& options, const conform::Findings& findi
                    report::Progress& progress) {
   if (findings.failed_cases.empty()) return;
   const DeviceInfo& device = findings.environment.device;
-  const std::string sweep =
-      std::filesystem::path(options.failures) / text("conform-{}.json", name_of(device.kind));
+  const std::string sweep = options.failing_sweep(device.kind);
+  Sweep failing;
   std::vector<const Case*> cases;
-  cases.reserve(findings.failed_cases.size());
-  for (const auto& [id, one] : findings.failed_cases) cases.push_back(&one);
+  for (const auto& [id, one] : findings.failed_cases) {
+    failing.cases.push_back(one);
+    cases.push_back(&one);
+  }
   try {
+    // Which folders are written is known only now.
+    FileClaims claims;
+    claim_variant_files(claims, options.setup.plugins, "");
+    if (!options.prints_json()) claims.reads(options.output, "the results");
+    claim_failures(claims, failing, options.failures);
     replace_file(sweep, conform::sweep_text(cases));
   } catch (const InputError& error) {
     return progress.say(text("Could not save the failing cases: {}", error.what()));
@@ -67,14 +89,20 @@ void keep_failures(const ConformOptions& options, const conform::Findings& findi
 }
 
 ResultFile result_file_of(const conform::Findings& findings) {
+  ResultFile file{.environment = findings.environment, .results = findings.results};
+  for (const auto& [variant, standing] : findings.standings) {
+    if (standing.cases.empty() && standing.first_refusal) file.results.push_back(*standing.first_refusal);
+  }
   Digest digest;
-  for (const Result& result : findings.results) digest.add(result.id);
-  return {.environment = findings.environment, .sweep_digest = digest.hex(), .results = findings.results};
+  for (const Result& result : file.results) digest.add(result.id);
+  file.sweep_digest = digest.hex();
+  return file;
 }
 
 ExitStatus conform_variants(const ConformOptions& options) {
   if (options.setup.plugins.empty() && options.variants.empty())
     throw InputError("name what to check, with --plugin LIB or --variants GLOB");
+  claim_files(options);
   report::Progress progress;
   const conform::Lineup lineup = conform::line_up(
       conform::choose_subjects(load_variants(options.setup.plugins), load_variants({}), options.variants),
@@ -87,9 +115,12 @@ ExitStatus conform_variants(const ConformOptions& options) {
   bool conforms = lineup.is_whole;
   for (const auto& [device, subjects] : lineup.by_device) {
     const conform::Findings findings = conform::examine(subjects, workers_on(options, device), progress);
-    if (!options.output.empty()) write_result_file(options.output, result_file_of(findings));
+    if (!options.output.empty() && !options.prints_json())
+      write_result_file(options.output, result_file_of(findings));
     keep_failures(options, findings, progress);
-    std::cout << conform::findings_text(findings) << '\n' << std::flush;
+    std::cout << (options.prints_json() ? result_file_text(result_file_of(findings))
+                                        : conform::findings_text(findings) + '\n')
+              << std::flush;
     conforms &= findings.conforms();
   }
   return conforms ? ExitStatus::fine : ExitStatus::failed;
@@ -105,7 +136,7 @@ void add_conform_command(CommandLine& line) {
       .value_name("GLOB")
       .option("--device", options->setup.device, "cpu, cuda:N, or auto for each variant's own kind")
       .value_name("DEVICE")
-      .option("-o,--output", options->output, "Write the results as JSON")
+      .option("-o,--output", options->output, "Write the results as JSON; - for standard output")
       .value_name("RESULT")
       .option("--seed", options->setup.seed, "Of the fills")
       .option("--timeout", options->timeout_seconds, "How long one step of a variant may take")

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct Standing {
   int passed = 0, weakly = 0, failed = 0;
   bool has_hung = false;
   std::map<std::string, std::vector<std::string>> declined;  // by the variant's reason: what, each once
+  std::optional<Result> first_refusal;
 
   bool conforms() const { return passed > 0 && failed == 0; }
   // Each failure costs a fresh worker, and each hang the whole time-out.

@@ -38,6 +38,8 @@ void Prober::hear(runner::Worker& worker, const std::string& variant, Offer& off
   const Result result = worker.measure(job, runner::Effort::check_only());
   if (result.status == Status::unsupported) {
     offer.reason = result.reason.empty() ? "gives no reason" : result.reason;
+    std::optional<Result>& first = findings_->standings[variant].first_refusal;
+    if (!first) first = result;
     return;
   }
   if (result.status != Status::passed) return findings_->add_result(*offer.one, result, *progress_);

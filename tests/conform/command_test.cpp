@@ -92,6 +92,21 @@ TEST_CASE("a variant that accepts nothing does not conform, even beside one that
   CHECK(contains(ended.out, "shy declined:\n  is \\x1b[31mshy\n    every fp32 conv forward"));
 }
 
+TEST_CASE("the results of a variant that accepts nothing are no pass") {
+  Desk desk;
+  CHECK(conform_faults(desk, "--variants shy -o r.json").status == 3);
+  CHECK(unrun_cases(desk.results()).size() == 1);
+}
+
+TEST_CASE("conform replaces no input") {
+  Desk desk;
+  std::filesystem::copy_file(plugin_path("edge_faults"), desk.path() / "mine.so");
+  std::filesystem::create_symlink("mine.so", desk.path() / "link.json");
+  std::filesystem::create_symlink("mine.so", desk.path() / "conform-cpu.json");
+  for (const std::string options : {"-o link.json", "--failures ."})
+    check_refused(desk.type(Desk::tool("conform --plugin mine.so --variants shy " + options)), "plug-in");
+}
+
 TEST_CASE("conform never succeeds without checking something") {
   Desk desk;
   const Ended elsewhere = conform_faults(desk, "--variants elsewhere");
