@@ -55,8 +55,8 @@ struct Question {
                 is_exhaustive && edge->thrift.empty() ? kLaunches : kFewestLaunches};
     std::vector<std::string>& configs = check.configs;
     if (!is_exhaustive && !edge->is_key && configs.size() > kConfigsPerTurn) {
-      std::ranges::rotate(configs,
-                          configs.begin() + static_cast<int>(turn * kConfigsPerTurn % configs.size()));
+      std::rotate(configs.begin(),
+                  configs.begin() + static_cast<int>(turn * kConfigsPerTurn % configs.size()), configs.end());
       configs.resize(kConfigsPerTurn);
     }
     return check;

@@ -117,7 +117,7 @@ TEST_CASE("variants that take turns still meet the key edges in every dtype, pas
                          {Op::conv, Op::max_pool},
                          {Pass::forward, Pass::dgrad},
                          {Dtype::fp32, Dtype::fp16, Dtype::bf16}};
-  const std::vector<std::string> configs{"a", "b", "c", "d", "e"};
+  std::vector<std::string> configs{"a", "b", "c", "d", "e"};
   const auto results =
       checked({.info = info, .is_exhaustive = false}, [&](const Layer& /*layer*/) { return configs; });
   for (const Op op : info.ops) {

@@ -66,10 +66,9 @@ TEST_CASE("a cloud or an item that is declared empty stays a valid case") {
   const std::string cloud =
       GENERATE(R"({"coords": []})", R"({"generate": "uniform", "size": 0})", R"({"files": "gap.npy"})",
                R"({"generate": "street", "size": [0, 50], "voxel": 1})");
-  CHECK(refusal_of(
-            scratch, cloud,
-            R"("cases": [{"cloud": "c", "op": ["conv", "conv_transposed", "voxelize"], "stride": 2}])") ==
-        "");
+  CHECK(refusal_of(scratch, cloud,
+                   R"("cases": [{"cloud": "c", "op": ["conv", "conv_transposed", "voxelize"], "stride": 2}])")
+            .empty());
 }
 
 TEST_CASE("a layer that leaves none of its rows is refused") {
