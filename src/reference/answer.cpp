@@ -40,6 +40,7 @@ std::optional<std::string> weakness(const Answer& answer) {
   constexpr int64_t kSamples = 4096;
   constexpr int64_t kFewest = 64;  // among fewer, zeros can be chance
   const Layer& layer = answer.posed.problem.layer;
+  if (answer.fill == Fill::sparse) return std::nullopt;  // its short sums are empty by design
   // Only the maxima get a gradient, whatever the fill.
   if (layer.op == Op::map || (takes_maxima(layer) && layer.is_backward())) return std::nullopt;
   const OperandSpec output = outputs_of(answer.posed.problem).front();

@@ -19,8 +19,13 @@ struct Summation {
   bool integer_terms = false;
   // How many per-tap partial sums make an element; by default, one for each of its row's edges.
   std::optional<int64_t> partials;
+  // For each row, the most terms of its edges that are not zero in any one element; null if all count.
+  std::shared_ptr<const int64_t[]> nonzero_terms;
 
   int64_t edges(int64_t row) const { return edge_starts ? edge_starts[row + 1] - edge_starts[row] : 0; }
+  int64_t terms(int64_t row) const {
+    return (nonzero_terms ? nonzero_terms[row] : edges(row) * terms_per_edge) + other_terms;
+  }
 };
 
 // One output as the reference computes it.
@@ -33,6 +38,10 @@ struct Expected {
 };
 using ExpectedOutputs = std::map<Role, Expected>;
 
+// How the sums over rows, those of a pool or a weight gradient, are added: in fp64, or as a plain fp32 loop
+// does.
+enum class Adding { precisely, in_row_order };
+
 // What an operator's arithmetic works from.
 struct Question {
   Layer layer;
@@ -40,6 +49,7 @@ struct Question {
   const Points* points;
   const Operands& inputs;
   Fill fill;
+  Adding adding = Adding::precisely;
 };
 
 ExpectedOutputs solve_conv(const Question& question);

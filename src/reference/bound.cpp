@@ -4,27 +4,29 @@
 
 namespace lb::reference {
 
-constexpr double kFewTerms = 64;
+// n additions each err by at most u * A, with signs that follow the zero-mean partial sums, so they add up
+// as a random walk: 2 * sqrt(n) steps. Tensor cores truncate, which doubles a step. In fp32 that counts
+// only among few terms: the partial sums of many stay far below A.
+double summing_error(double terms, int bits) {
+  const double truncated = bits < precision_of(Element::f32) ? terms : std::min(terms, kFewTerms);
+  return 2 * (std::sqrt(terms) + std::sqrt(truncated)) / static_cast<double>(int64_t{1} << bits);
+}
 
 // A is the element's magnitude: the sum of its terms' absolute values, and so at least any partial sum.
 // Rounding x to an element with unit roundoff u errs by at most u * max(|x|, its smallest normal number).
 Bound row_bound(const Summation& summation, int64_t row, Element output, const Numerics& numerics) {
-  const int64_t edges = summation.edges(row);
-  const auto terms = static_cast<double>(edges * summation.terms_per_edge + summation.other_terms);
-  const auto partials = static_cast<double>(summation.partials.value_or(edges));
+  const auto terms = static_cast<double>(summation.terms(row));
+  // A partial sum of zeros rounds nothing, and each other one has a term of its own.
+  const auto partials = static_cast<double>(summation.partials.value_or(
+      summation.nonzero_terms ? summation.nonzero_terms[row] : summation.edges(row)));
   Bound bound;
   const auto add_roundings = [&](Element element, double in_magnitudes, double count) {
     bound.of_magnitude += in_magnitudes * unit_roundoff(element);
     bound.absolute += count * unit_roundoff(element) * smallest_normal(element);
   };
 
-  // n additions each err by at most u * A, with signs that follow the zero-mean partial sums, so they add up
-  // as a random walk: 2 * sqrt(n) steps. Tensor cores truncate, which doubles a step. In fp32 that counts
-  // only among few terms: the partial sums of many stay far below A.
   const int bits = summation.integer_terms ? precision_of(Element::f32) : numerics.accumulator_bits;
-  const double truncated = bits < precision_of(Element::f32) ? terms : std::min(terms, kFewTerms);
-  bound.of_magnitude +=
-      2 * (std::sqrt(terms) + std::sqrt(truncated)) / static_cast<double>(int64_t{1} << bits);
+  bound.of_magnitude += summing_error(terms, bits);
   // A GPU's fp32 atomics flush subnormal terms to zero.
   bound.absolute += terms * smallest_normal(Element::f32);
   // An error in a factor scales every term that it multiplies. Fast division and rsqrt err by a last place.

@@ -15,6 +15,12 @@ struct Bound {
   }
 };
 
+// Up to this many terms, a partial sum can be near the magnitude even though the signs are mixed.
+constexpr double kFewTerms = 64;
+
+// The share of the magnitude that adding terms of mixed signs in an accumulator of `bits` may lose.
+double summing_error(double terms, int bits);
+
 Bound row_bound(const Summation& summation, int64_t row, Element output, const Numerics& numerics);
 
 // Below this, an element's rounding error stops shrinking with the value.

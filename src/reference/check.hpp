@@ -17,7 +17,7 @@ namespace lb::reference {
 enum class Fill { exact, sparse, real };
 LB_ENUM_NAMES(Fill, "exact", "sparse", "real")
 
-// The fills that a problem is checked on, `real` last.
+// The fills that a problem is checked on, `real` last. Where no sum is long, `sparse` would add nothing.
 std::vector<Fill> fills_of(const Problem& problem);
 
 // Every input of the problem's pass. Only the exact fill depends on the numerics, and only through

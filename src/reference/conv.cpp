@@ -2,18 +2,13 @@
 
 #include "reference/answer.hpp"
 #include "reference/bound.hpp"
+#include "reference/nonzeros.hpp"
 #include "reference/parallel.hpp"
-#include "reference/products.hpp"
 
 namespace lb::reference {
 namespace {
 
 constexpr double kNormEpsilon = 1e-8;
-
-// An operand, and the sizes that its rounding errors are relative to.
-struct Factor {
-  Tensor value, magnitude;
-};
 
 Factor as_stored(const Tensor& tensor) {
   const Tensor value = converted(tensor, Element::f32);
@@ -29,11 +24,15 @@ class Convolution {
         blocks_{layer_.geometry.taps(), layer_.groups, layer_.channels_in / layer_.groups,
                 layer_.channels_out / layer_.groups},
         integers_(question.fill == Fill::exact),
-        exact_(integers_ && !layer_.normalises()) {}
+        exact_(integers_ && !layer_.normalises()),
+        sparse_(question.fill == Fill::sparse),
+        adding_(question.adding),
+        norm_terms_(layer_.normalises() ? count_norm_terms() : 0) {}
 
   Expected forward() const {
     const Factor weights = dequantised_weights();
-    Expected output = link_sums(edges_.by_output(), as_stored(inputs_.at(Role::features)), weights, blocks_);
+    Expected output =
+        link_sums(edges_.by_output(), linked_rows(inputs_.at(Role::features)), weights, blocks_);
     output.summation.integer_terms = integers_;
     if (layer_.normalises()) {
       const Tensor scales = inverse_norms(weights.value);
@@ -51,7 +50,7 @@ class Convolution {
 
   Expected feature_gradient() const {
     const Factor weights = as_stored(inputs_.at(Role::weights));
-    Factor gradient = as_stored(masked_gradient());
+    Factor gradient = linked_rows(masked_gradient());
     if (layer_.normalises()) gradient = scaled(gradient, inverse_norms(weights.value));
     const Blocks flipped{blocks_.taps, blocks_.groups, blocks_.width, blocks_.depth};
     return link_sums(edges_.by_input(), gradient, as_stored(transposed(weights.value)), flipped);
@@ -77,31 +76,56 @@ class Convolution {
     return as_stored(tabulate(Element::f32, {rows, 1}, [](int64_t) { return 1.0; }));
   }
 
+  // Non-zeros are picked out of any element.
+  Factor linked_rows(const Tensor& rows) const { return sparse_ ? Factor{rows, rows} : as_stored(rows); }
+
+  // The most terms of a norm, and of the forward sum in a normalised weight gradient.
+  int64_t count_norm_terms() const {
+    if (!sparse_ || layer_.pass != Pass::wgrad) return blocks_.taps * blocks_.depth;
+    const std::vector<double> weights = inputs_.at(Role::weights).values();
+    std::vector<int64_t> counts(layer_.channels_out);
+    for (int64_t i = 0; i < std::ssize(weights); ++i) {
+      if (weights[i] != 0)
+        ++counts[i / (blocks_.depth * blocks_.width) % blocks_.groups * blocks_.width + i % blocks_.width];
+    }
+    return std::ranges::max(counts);
+  }
+
   // Dequantising is two roundings. A norm is a sum of squares, whose random walk of errors the square root
   // halves, and then a few roundings more.
   double scale_roundings() const {
     const double dequantising = layer_.weights == Quantisation::none ? 0 : 2;
-    return dequantising + (layer_.normalises() ? 4 + std::sqrt(blocks_.taps * blocks_.depth) : 0);
+    return dequantising + (layer_.normalises() ? 4 + std::sqrt(norm_terms_) : 0);
   }
 
   Expected link_sums(const Adjacency& links, const Factor& rows, const Factor& weights,
                      const Blocks& blocks) const {
-    Expected sums{
-        sum_over_links(links, rows.value, weights.value, blocks, exact_ ? Sums::integers : Sums::reals)};
-    if (!exact_)
-      sums.magnitude = sum_over_links(links, rows.magnitude, weights.magnitude, blocks, Sums::magnitudes);
+    Expected sums;
     sums.summation = {
         .edge_starts = links.starts, .terms_per_edge = blocks.depth, .scale_roundings = scale_roundings()};
+    if (sparse_ && layer_.pass != Pass::wgrad) {
+      const Nonzeros nonzeros = nonzeros_of(rows);
+      sums.summation.nonzero_terms = most_terms(links, nonzeros, blocks.groups * blocks.depth, blocks.depth);
+      const Factor found = sum_nonzeros_over_links(links, nonzeros, weights, blocks);
+      return {found.value, found.magnitude, sums.summation};
+    }
+    sums.value =
+        sum_over_links(links, rows.value, weights.value, blocks, exact_ ? Sums::integers : Sums::reals);
+    if (!exact_)
+      sums.magnitude = sum_over_links(links, rows.magnitude, weights.magnitude, blocks, Sums::magnitudes);
     return sums;
   }
 
   Expected pair_sums(const Lists<Pair>& pairs, const Factor& left, const Factor& right,
                      const Blocks& blocks) const {
     Expected sums{
-        sum_over_pairs(pairs, left.value, right.value, blocks, exact_ ? Sums::integers : Sums::reals)};
+        adding_ == Adding::in_row_order
+            ? sum_over_pairs_in_order(pairs, left.value, right.value, blocks)
+            : sum_over_pairs(pairs, left.value, right.value, blocks, exact_ ? Sums::integers : Sums::reals)};
     if (!exact_)
       sums.magnitude = sum_over_pairs(pairs, left.magnitude, right.magnitude, blocks, Sums::magnitudes);
     sums.summation = {.edge_starts = pairs.starts, .partials = 0};
+    if (sparse_) sums.summation.nonzero_terms = most_terms(pairs, nonzeros_of(right), layer_.channels_out);
     return sums;
   }
 
@@ -158,7 +182,7 @@ class Convolution {
     const Tensor value = product(gradient.value, scales);
     return {value, tabulate(
                        Element::f32, value.shape(),
-                       [&](int64_t, double v) { return std::fabs(v) + underflow(); }, value)};
+                       [&](int64_t, double v) { return v == 0 ? 0 : std::fabs(v) + underflow(); }, value)};
   }
 
   void add_bias(Expected& output) const {
@@ -200,8 +224,9 @@ class Convolution {
     };
 
     Expected result = pair_sums(edges_.by_tap(), features, scaled_gradient, blocks_);
+    const std::vector<double> pulls = tap_pull.value.values();
     const auto value = [&](int64_t i, double plain, double weight) {
-      return plain - weight * tap_pull.value.as<double>()[column_of(i)];
+      return plain - weight * pulls[column_of(i)];
     };
     const auto magnitude = [&](int64_t i, double plain, double weight) {
       return plain + std::fabs(weight) * tap_pull.magnitude->as<float>()[column_of(i)];
@@ -210,7 +235,7 @@ class Convolution {
     result.magnitude =
         tabulate(Element::f32, result.value.shape(), magnitude, *result.magnitude, weights.value);
     // The norm enters three times, and S brings the errors of a forward pass.
-    result.summation.scale_roundings = 3 * scale_roundings() + 2 * std::sqrt(blocks_.taps * blocks_.depth);
+    result.summation.scale_roundings = 3 * scale_roundings() + 2 * std::sqrt(norm_terms_);
     result.summation.partials = blocks_.taps;
     return result;
   }
@@ -225,7 +250,7 @@ class Convolution {
                                      }),
                        1, 1);
     Expected sums = pair_sums(star.by_tap(), ones(1), gradient, {1, 1, 1, layer_.channels_out});
-    sums.summation = {.other_terms = rows, .partials = 0};
+    sums.summation = {.other_terms = sums.summation.terms(0), .partials = 0};
     return sums;
   }
 
@@ -233,12 +258,39 @@ class Convolution {
   const EdgeMap& edges_;
   const Operands& inputs_;
   Blocks blocks_;
-  bool integers_, exact_;
+  bool integers_, exact_, sparse_;
+  Adding adding_;
+  int64_t norm_terms_;
 };
+
+// An output row whose gradient is zero adds nothing to any weight's.
+ExpectedOutputs weight_gradients_of_nonzero_rows(const Question& question) {
+  const Tensor& gradient = question.inputs.at(Role::grad_output);
+  const Nonzeros nonzeros = nonzeros_of({gradient, gradient});
+  std::vector<int32_t> rows;
+  for (int32_t row = 0; row < nonzeros.count; ++row) {
+    if (!nonzeros[row].empty()) rows.push_back(row);
+  }
+  const int taps = question.layer.geometry.taps();
+  const Adjacency& all = question.edges.by_output();
+  const auto append = [&](int64_t index, std::vector<Link>& links) {
+    links.insert(links.end(), all[rows[index]].begin(), all[rows[index]].end());
+  };
+  Operands inputs = question.inputs;
+  const EdgeMap edges(EdgeMap::Side::output, collect_links(std::ssize(rows), taps, append),
+                      inputs.at(Role::features).shape()[0], taps);
+  for (const Role role : {Role::grad_output, Role::saved_output}) {
+    if (inputs.contains(role)) inputs[role] = gathered(inputs[role], rows);
+  }
+  return Convolution({question.layer, edges, nullptr, inputs, question.fill, question.adding})
+      .weight_gradients();
+}
 
 }  // namespace
 
 ExpectedOutputs solve_conv(const Question& question) {
+  if (question.layer.pass == Pass::wgrad && question.fill == Fill::sparse)
+    return weight_gradients_of_nonzero_rows(question);
   const Convolution convolution(question);
   if (question.layer.pass == Pass::wgrad) return convolution.weight_gradients();
   if (question.layer.pass == Pass::dgrad) return {{Role::grad_features, convolution.feature_gradient()}};

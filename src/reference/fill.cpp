@@ -15,6 +15,10 @@ double bell(uint64_t bits) {
   return (sum - 2 * 65535) * (1.7320508075688772 / 65536);
 }
 
+// Of either sign and from 0.5 to 1.5 in size. No term of a short sum is then negligible, and none so small
+// that a tensor core could align it to the exponent of a product with zero.
+double sizeable(uint64_t bits) { return ((bits & 1) == 0 ? 1 : -1) * (0.5 + unit_real(bits)); }
+
 // An odd number from -amplitude to amplitude, which is one less than a power of two. Reads the low bits.
 double odd_integer(uint64_t bits, int amplitude) {
   return 2 * static_cast<int>(bits & amplitude) - amplitude;
@@ -26,6 +30,7 @@ class Filler {
       : posed_(posed),
         layer_(posed.problem.layer),
         exact_(fill == Fill::exact),
+        sparse_(fill == Fill::sparse),
         recipe_(exact_ ? exact_recipe(posed, numerics) : Recipe{}),
         seed_(seed) {}
 
@@ -44,6 +49,7 @@ class Filler {
       case Role::bias:
         return values(operand, 3, 1);
       default:
+        if (sparse_ && operand.role == summed_rows(layer_)) return mostly_zeros(operand);
         if (operand.role == Role::features && layer_.pass == Pass::wgrad)
           return values(operand, recipe_.factor_amplitude, 1);
         return values(operand, recipe_.row_amplitude, recipe_.row_density);
@@ -55,12 +61,37 @@ class Filler {
 
   Tensor values(const OperandSpec& operand, int amplitude, double density) const {
     const uint64_t seed = stream(operand.role);
+    if (sparse_)
+      return tabulate(operand.element, operand.shape,
+                      [=](int64_t i) { return sizeable(random_bits(seed, i)); });
     if (!exact_)
       return tabulate(operand.element, operand.shape, [=](int64_t i) { return bell(random_bits(seed, i)); });
     return tabulate(operand.element, operand.shape, [=](int64_t i) {
       const uint64_t bits = random_bits(seed, i);
       return unit_real(bits) < density ? odd_integer(bits, amplitude) : 0;
     });
+  }
+
+  // Features keep a variance of 1 as far as their element allows, so that the sums match the bias and a mean
+  // does not underflow.
+  Tensor mostly_zeros(const OperandSpec& operand) const {
+    const double density = sparse_density(posed_);
+    const double largest = operand.element == Element::e4m3 ? 128 : 1024;
+    const double size = layer_.is_backward() ? 1 : std::min(largest, 1 / std::sqrt(density));
+    const auto threshold = static_cast<uint64_t>(density * 0x1p53);
+    const uint64_t seed = stream(operand.role);
+    const size_t bytes = size_of(operand.element);
+    Tensor tensor(operand.element, operand.shape);
+    for_chunks(tensor.size(), kElementGrain, [&](int64_t first, int64_t last) {
+      std::fill(tensor.data() + first * bytes, tensor.data() + last * bytes, std::byte{0});
+      for (int64_t i = first; i < last; ++i) {
+        const uint64_t bits = random_bits(seed, i);
+        if (bits >> 11 >= threshold) continue;
+        const double value = size * sizeable(mix_bits(bits));
+        tensor.write(i, {&value, 1});
+      }
+    });
+    return tensor;
   }
 
   Tensor rectified(const OperandSpec& operand) const {
@@ -102,10 +133,26 @@ class Filler {
                                       : odd_integer(bits, recipe_.factor_amplitude);
   }
 
+  // A weight gradient reads the weights only for the norm and the forward sum, which a few of them keep
+  // short.
+  bool is_in_short_norm(int64_t index) const {
+    constexpr uint64_t kKept = 4;
+    const int64_t depth = layer_.channels_in / layer_.groups;
+    const int64_t width = layer_.channels_out / layer_.groups;
+    const int64_t column = index / (depth * width) * width + index % width;
+    return (random_bits(seed_, kRoleCount + column) % depth + index / width) % depth < kKept;
+  }
+
   Tensor weights(const OperandSpec& operand) const {
     if (exact_) return tabulate(operand.element, operand.shape, [&](int64_t i) { return integer_weight(i); });
     const uint64_t seed = stream(Role::weights);
     const double deviation = weight_deviation();
+    if (sparse_) {
+      return tabulate(operand.element, operand.shape, [&](int64_t i) {
+        return layer_.pass != Pass::wgrad || is_in_short_norm(i) ? deviation * sizeable(random_bits(seed, i))
+                                                                 : 0;
+      });
+    }
     return tabulate(operand.element, operand.shape,
                     [=](int64_t i) { return deviation * bell(random_bits(seed, i)); });
   }
@@ -142,17 +189,12 @@ class Filler {
 
   const Posed& posed_;
   const Layer& layer_;
-  bool exact_;
+  bool exact_, sparse_;
   Recipe recipe_;
   uint64_t seed_;
 };
 
 }  // namespace
-
-std::vector<Fill> fills_of(const Problem& problem) {
-  if (problem.layer.op == Op::map || takes_maxima(problem.layer)) return {Fill::exact, Fill::real};
-  return {Fill::exact, Fill::sparse, Fill::real};
-}
 
 Operands make_fill(const Posed& posed, Fill fill, const Numerics& numerics, uint64_t seed) {
   const Filler filler(posed, fill, numerics, seed);

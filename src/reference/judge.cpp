@@ -129,7 +129,7 @@ Verdict judge(const Answer& answer, Role role, const Tensor& output, const Numer
   const Tensor actual = role == Role::pairs ? pairs_in_order(output, answer.posed.edges->by_tap()) : output;
   const Tally tally = Comparison(answer.outputs.at(role), actual, numerics).tally();
   Verdict verdict;
-  if (tally.wrong > 0) verdict = diagnose(answer, {role, actual, tally.first_wrong, tally.wrong}, numerics);
+  if (tally.wrong > 0) verdict = diagnose(answer, {role, actual, numerics, tally.first_wrong, tally.wrong});
   verdict.error = tally.error;
   return verdict;
 }

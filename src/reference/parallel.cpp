@@ -30,4 +30,15 @@ Tensor converted(const Tensor& tensor, Element element) {
       element, tensor.shape(), [](int64_t, double value) { return value; }, tensor);
 }
 
+Tensor gathered(const Tensor& matrix, std::span<const int32_t> rows) {
+  const int64_t width = matrix.shape()[1];
+  const size_t bytes = width * size_of(matrix.element());
+  Tensor result(matrix.element(), {std::ssize(rows), width});
+  for_chunks(std::ssize(rows), rows_per_chunk(width), [&](int64_t first, int64_t last) {
+    for (int64_t row = first; row < last; ++row)
+      std::copy_n(matrix.data() + rows[row] * bytes, bytes, result.data() + row * bytes);
+  });
+  return result;
+}
+
 }  // namespace lb::reference

@@ -49,5 +49,7 @@ Tensor tabulate(Element element, const Shape& shape, Formula formula, const Sour
 
 // The same values, each rounded once to `element`.
 Tensor converted(const Tensor& tensor, Element element);
+// The chosen rows of a matrix.
+Tensor gathered(const Tensor& matrix, std::span<const int32_t> rows);
 
 }  // namespace lb::reference

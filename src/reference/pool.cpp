@@ -3,6 +3,7 @@
 
 #include "reference/answer.hpp"
 #include "reference/cells.hpp"
+#include "reference/nonzeros.hpp"
 #include "reference/parallel.hpp"
 
 namespace lb::reference {
@@ -105,8 +106,12 @@ class LinearPool {
     const Tensor& source = question_.inputs.at(backward ? Role::grad_output : Role::features);
     const Tensor divisors = averages_ ? weight_sums() : Tensor();
     const bool exact = question_.fill == Fill::exact && !averages_ && !interpolates_;
+    const bool sparse = question_.fill == Fill::sparse;
+    const bool rounds = question_.adding == Adding::in_row_order;
+    const Nonzeros nonzeros = sparse ? nonzeros_of({source, source}) : Nonzeros();
+    const Adjacency& links = backward ? question_.edges.by_input() : question_.edges.by_output();
     Expected result = fold_links(
-        backward ? question_.edges.by_input() : question_.edges.by_output(), width, exact,
+        links, width, exact,
         [&, x = Values(width)](int64_t row, const Link& link, Values& sums, Values& magnitudes) mutable {
           const int64_t output = backward ? link.row : row;
           const double factor =
@@ -114,12 +119,19 @@ class LinearPool {
           // In fp32, 1 - fraction errs by up to 2^-25 however small it is. With an eighth more weight, the
           // scale roundings cover that on all three axes.
           const double size = interpolates_ ? factor + 0.125 : factor;
-          source.read(link.row * width, x);
-          for (int64_t c = 0; c < width; ++c) {
-            sums[c] += factor * x[c];
-            magnitudes[c] += size * std::fabs(x[c]);
+          const auto add = [&](int64_t c, double value) {
+            sums[c] += factor * value;
+            magnitudes[c] += size * std::fabs(value);
+          };
+          if (sparse) {
+            for (const Nonzero& term : nonzeros[link.row]) add(term.column, term.value);
+          } else {
+            source.read(link.row * width, x);
+            for (int64_t c = 0; c < width; ++c) add(c, x[c]);
           }
+          for (int64_t c = 0; rounds && c < width; ++c) sums[c] = static_cast<float>(sums[c]);
         });
+    if (sparse) result.summation.nonzero_terms = most_terms(links, nonzeros, width, 1);
     if (averages_ && !backward) divide(result, divisors);
     result.summation.scale_roundings = scale_roundings();
     return result;

@@ -266,4 +266,29 @@ Tensor sum_over_pairs(const Lists<Pair>& pairs, const Tensor& inputs, const Tens
   return PairSummer<float>(inputs, outputs, blocks, sums).sum(pairs);
 }
 
+Tensor sum_over_pairs_in_order(const Lists<Pair>& pairs, const Tensor& inputs, const Tensor& outputs,
+                               const Blocks& blocks) {
+  const Tensor left = converted(inputs, Element::f32);
+  const Tensor right = converted(outputs, Element::f32);
+  const int64_t in = blocks.groups * blocks.depth;
+  Tensor result(Element::f32, {blocks.taps, blocks.groups, blocks.depth, blocks.width});
+  const int64_t height = std::min<int64_t>(in, 16);
+  const int64_t bands = chunk_count(in, height);
+  for_chunks(blocks.taps * bands, 1, [&](int64_t task, int64_t /*last*/) {
+    const int64_t first = task % bands * height;
+    const int64_t last = std::min(in, first + height);
+    float* sums = result.as<float>() + task / bands * in * blocks.width;
+    std::fill(sums + first * blocks.width, sums + last * blocks.width, 0.0F);
+    for (const Pair pair : pairs[task / bands]) {
+      for (int64_t c = first; c < last; ++c) {
+        const float factor = left.as<float>()[pair.input * in + c];
+        const float* row =
+            right.as<float>() + (pair.output * blocks.groups + c / blocks.depth) * blocks.width;
+        for (int64_t n = 0; n < blocks.width; ++n) sums[c * blocks.width + n] += factor * row[n];
+      }
+    }
+  });
+  return result;
+}
+
 }  // namespace lb::reference

@@ -12,6 +12,11 @@ enum class Sums {
   magnitudes,  // of absolute values, in fp32: they only feed a bound
 };
 
+// An operand, and the sizes that its rounding errors are relative to.
+struct Factor {
+  Tensor value, magnitude;
+};
+
 // `groups` matrices of `depth` by `width` for each tap.
 struct Blocks {
   int64_t taps, groups, depth, width;
@@ -26,5 +31,8 @@ Tensor sum_over_links(const Adjacency& links, const Tensor& rows, const Tensor& 
 // [taps, groups, depth, width]: for each tap, the sum over its pairs of the outer product of their rows.
 Tensor sum_over_pairs(const Lists<Pair>& pairs, const Tensor& inputs, const Tensor& outputs,
                       const Blocks& blocks, Sums sums);
+// The same as a plain loop adds it: in fp32, one pair after another.
+Tensor sum_over_pairs_in_order(const Lists<Pair>& pairs, const Tensor& inputs, const Tensor& outputs,
+                               const Blocks& blocks);
 
 }  // namespace lb::reference

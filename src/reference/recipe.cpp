@@ -68,6 +68,24 @@ int64_t longest_list(const Adjacency& links) {
   return longest;
 }
 
+// The length of the list that an item lies in, on average.
+template <class Item>
+double usual_length(const Lists<Item>& lists) {
+  double squares = 0;
+  for (int64_t list = 0; list < lists.count; ++list) squares += std::pow(lists[list].size(), 2);
+  return lists.total() == 0 ? 1 : squares / static_cast<double>(lists.total());
+}
+
+// Whether no sum has so many terms that lost precision could hide in the real fill's bound.
+bool has_only_short_sums(const Problem& problem) {
+  constexpr int64_t kShort = 32;
+  const Layer& layer = problem.layer;
+  if (layer.normalises()) return false;
+  if (const std::optional<int64_t> edges = known_edges(problem))
+    return *edges * summed_channels(layer) <= kShort;
+  return (layer.op == Op::devoxelize) != layer.is_backward();
+}
+
 }  // namespace
 
 int64_t summed_channels(const Layer& layer) {
@@ -80,6 +98,23 @@ Recipe exact_recipe(const Posed& posed, const Numerics& numerics) {
   std::optional<int64_t> edges = known_edges(posed.problem);
   if (!edges) edges = longest_list(layer.is_backward() ? posed.edges->by_input() : posed.edges->by_output());
   return recipe_for(layer, *edges, exact_bits(layer, numerics));
+}
+
+double sparse_density(const Posed& posed) {
+  // Enough terms to cancel, which shows a rounded partial sum; few enough for a bound of some ten roundoffs.
+  constexpr double kTerms = 8;
+  const Layer& layer = posed.problem.layer;
+  const EdgeMap& edges = *posed.edges;
+  const double length = layer.pass == Pass::wgrad
+                            ? usual_length(edges.by_tap())
+                            : usual_length(layer.is_backward() ? edges.by_input() : edges.by_output());
+  return std::min(1.0, kTerms / (length * static_cast<double>(summed_channels(layer))));
+}
+
+std::vector<Fill> fills_of(const Problem& problem) {
+  if (problem.layer.op == Op::map || takes_maxima(problem.layer) || has_only_short_sums(problem))
+    return {Fill::exact, Fill::real};
+  return {Fill::exact, Fill::sparse, Fill::real};
 }
 
 int fill_class(const Problem& problem, const Numerics& numerics) {

@@ -18,6 +18,14 @@ struct Recipe {
 // The channels that one edge's contribution to one element sums over.
 int64_t summed_channels(const Layer& layer);
 
+// The operand whose rows a pass adds up.
+inline Role summed_rows(const Layer& layer) {
+  return layer.is_backward() ? Role::grad_output : Role::features;
+}
+
 Recipe exact_recipe(const Posed& posed, const Numerics& numerics);
+
+// The share of the summed rows' elements that are not zero in the sparse fill.
+double sparse_density(const Posed& posed);
 
 }  // namespace lb::reference

@@ -4,10 +4,26 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "reference/given.hpp"
 #include "runner/ready_plan.hpp"
 
 namespace lb::runner {
 namespace {
+
+constexpr uint64_t kFillSeed = 1;
+constexpr const char* kDoubt = "; rounding in so long a sum could do this, but so could omitted rows";
+
+// What rounding could explain passes here, since the exact fill then tells whether rows are omitted.
+reference::Verdict verdict_on(const Applied& applied, const reference::Answer& answer) {
+  ErrorSummary worst;
+  for (const auto& [role, output] : applied.outputs) {
+    const auto [verdict, error_if_rounding] = reference::judge_given(answer, role, output, applied.numerics);
+    if (verdict.mismatch && !error_if_rounding) return verdict;
+    const ErrorSummary error = error_if_rounding.value_or(verdict.error);
+    worst = {std::max(worst.max_abs, error.max_abs), std::max(worst.bound_ratio, error.bound_ratio)};
+  }
+  return {.error = worst};
+}
 
 class Applier {
  public:
@@ -15,6 +31,11 @@ class Applier {
       : folder_(&folder), choice_(&choice), arrays_(folder.inputs) {}
 
   Application run() {
+    if (choice_->expected_numerics != Numerics{} && folder_->expected.empty() && choice_->variant == nullptr)
+      throw InputError("--allow is for your own outputs, but the case has no expected*.npy that holds one");
+    if (folder_->has_row_order) {
+      judged({case_file_name(Role::output_coords)}, folder_->posed.problem.rows_out() > 0);
+    }
     for (const Problem& problem : in_every_pass(folder_->posed.problem)) {
       const bool demanded = is_demanded(problem);
       if (const std::optional<Role> missing = missing_input(problem)) {
@@ -28,6 +49,11 @@ class Applier {
   }
 
  private:
+  void judged(Judgement judgement, bool has_elements) {
+    if (has_elements || judgement.verdict.mismatch) return done_.judgements.push_back(std::move(judgement));
+    done_.not_run.push_back(text("{} has no element to judge", judgement.subject));
+  }
+
   // A case saved from a backward pass may hold enough for other passes by chance; those are optional.
   bool is_demanded(const Problem& problem) const {
     const Layer& named = folder_->posed.problem.layer;
@@ -49,7 +75,7 @@ class Applier {
   void run_pass(const Problem& problem, bool demanded) {
     Operands inputs;
     for (const OperandSpec& input : inputs_of(problem)) inputs[input.role] = arrays_.at(input.role);
-    const auto answer = reference::solve({problem, folder_->posed.edges}, inputs, reference::Fill::real);
+    const auto answer = reference::solve_given({problem, folder_->posed.edges}, inputs);
     const Operands rounded = reference::rounded_outputs(*answer);
     if (rounded.contains(Role::output)) arrays_.try_emplace(Role::saved_output, rounded.at(Role::output));
 
@@ -60,8 +86,10 @@ class Applier {
     }
     for (const auto& [role, expected] : folder_->expected) {
       if (!rounded.contains(role)) continue;
-      done_.judgements.push_back(
-          {case_file_name(role), reference::judge(*answer, role, expected, choice_->expected_numerics)});
+      auto [verdict, error_if_rounding] =
+          reference::judge_given(*answer, role, expected, choice_->expected_numerics);
+      if (error_if_rounding) verdict.mismatch = verdict.mismatch.value_or("") + kDoubt;
+      judged({case_file_name(role), verdict}, expected.size() > 0);
     }
   }
 
@@ -78,12 +106,32 @@ class Applier {
     Judgement judgement{text("{} by {}/{}", pass, variant.info().name, config)};
     try {
       Applied applied = run_once(*choice_->device, problem, variant, config, inputs);
-      judgement.verdict = reference::judge(answer, applied.outputs, applied.numerics);
+      judgement.verdict = verdict_on(applied, answer);
       done_.outputs.merge(applied.outputs);
+      if (!judgement.verdict.mismatch)
+        judgement.verdict.mismatch = mismatch_on_fills(problem, config, applied.numerics);
     } catch (const WrongAnswer& finding) {
       judgement.verdict.mismatch = finding.what();
     }
-    done_.judgements.push_back(std::move(judgement));
+    // An input with no rows is a case of its own, whose test is that the variant touches nothing.
+    const bool has_elements = std::ranges::any_of(
+        outputs_of(problem), [](const OperandSpec& output) { return element_count(output.shape) > 0; });
+    judged(std::move(judgement), has_elements || problem.rows_in() == 0);
+  }
+
+  // The caller's arrays may hide an omitted row or lost precision, and these fills do not.
+  std::optional<std::string> mismatch_on_fills(const Problem& problem, const std::string& config,
+                                               const Numerics& numerics) const {
+    const reference::Posed posed{problem, folder_->posed.edges};
+    for (const reference::Fill fill : reference::fills_of(problem)) {
+      if (fill == reference::Fill::real || problem.layer.op == Op::map) continue;
+      const Operands inputs = reference::make_fill(posed, fill, numerics, kFillSeed);
+      const Applied applied = run_once(*choice_->device, problem, *choice_->variant, config, inputs);
+      const reference::Verdict verdict =
+          reference::judge(*reference::solve(posed, inputs, fill), applied.outputs, numerics);
+      if (verdict.mismatch) return text("on the {} fill, {}", name_of(fill), *verdict.mismatch);
+    }
+    return std::nullopt;
   }
 
   // Each pass has its own configurations, so only the named pass must have the chosen one.

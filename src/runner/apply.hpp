@@ -25,7 +25,7 @@ struct Judgement {
 struct Application {
   Operands outputs;
   std::vector<Judgement> judgements;
-  std::vector<std::string> not_run;  // why the variant declined a pass that the folder asks for
+  std::vector<std::string> not_run;  // why something that was to be judged was not
 };
 
 // Runs the pass that layer.json names, and each other pass that the folder has the arrays for.

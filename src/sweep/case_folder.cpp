@@ -174,6 +174,15 @@ std::string unused_note(const std::string& file) {
   return text("{} is ignored{}", file, nearest ? text("; did you mean {}?", *nearest) : "");
 }
 
+std::string why_not_judged(const Problem& problem) {
+  std::vector<std::string> files;
+  for (const Problem& pass : in_every_pass(problem)) {
+    for (const OperandSpec& output : outputs_of(pass)) files.push_back(case_file_name(output.role));
+  }
+  if (problem.output && std::ranges::count(files, kRowOrder) == 0) files.emplace_back(kRowOrder);
+  return text("cannot be judged; this layer's outputs are read from {}", join(files, ", "));
+}
+
 Tensor coords_tensor(const Rows& rows) {
   Tensor tensor(Element::i32, {rows.size(), 4});
   std::ranges::copy(rows.coords, tensor.as<Coord>());
@@ -227,7 +236,12 @@ CaseFolder read_case_folder(const std::filesystem::path& folder) {
     for (const OperandSpec& input : inputs_of(problem)) reader.read(input, found.inputs);
     for (const OperandSpec& output : outputs_of(problem)) reader.read(output, found.expected);
   }
-  for (const std::string& unused : arrays.unused()) found.notes.push_back(unused_note(unused));
+  for (const std::string& unused : arrays.unused()) {
+    if (glob_matches("[Ee][Xx][Pp][Ee][Cc][Tt][Ee][Dd]*", unused))
+      arrays.fail(unused, why_not_judged(found.posed.problem));
+    found.notes.push_back(unused_note(unused));
+  }
+  found.has_row_order = arrays.has(kRowOrder);
   return found;
 }
 

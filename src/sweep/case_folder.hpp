@@ -15,6 +15,7 @@ struct CaseFolder {
   Operands inputs;                 // all that were given, for any pass
   Operands expected;               // the caller's own outputs
   std::vector<std::string> notes;  // about files that are not used
+  bool has_row_order = false;      // the caller gave the output rows, and they are the right ones
 };
 
 // The problem in each pass that its layer has: forward (or one_shot) first.

@@ -121,6 +121,7 @@ TEST_CASE("expected_coords.npy gives the order of the caller's output rows") {
   folder.array("expected", {2, 1}, {200, 32});
   folder.array("grad", {2, 1}, {-2, 1});
   REQUIRE(folder.apply() == 0);
+  CHECK(folder.said("expected_coords.npy: passed"));
   CHECK(folder.result("grad_features") == Values{-4, 2, 3});
   folder.array("expected_coords", {1, 4}, {0, 0, 0, 0});
   CHECK(folder.apply() == 3);
@@ -136,6 +137,48 @@ TEST_CASE("voxelize counts the points that it drops") {
   CHECK(folder.said("non-finite points dropped: 1"));
   CHECK(folder.result("coords") == Values{0, -1, 0, 0});
   CHECK(folder.result("features") == Values{3});
+}
+
+TEST_CASE("an output with no element gives no pass") {
+  Folder folder;
+  folder.layer(R"({"op": "voxelize", "voxel": 0.5})");
+  folder.array("points", {1, 3}, {0, std::nan(""), 0});
+  folder.array("features", {1, 1}, {2});
+  CHECK(folder.apply() == 0);
+  CHECK(folder.apply({"--variant", "cpu_voxel"}) == 3);
+  folder.array("expected", {0, 1}, {});
+  CHECK(folder.apply() == 3);
+  CHECK(folder.said("expected.npy has no element to judge"));
+  CHECK(!folder.said("passed"));
+}
+
+TEST_CASE("long sums of one sign pass, and omitted rows do not") {
+  constexpr int kRows = 60'000;
+  Folder folder;
+  Values line(size_t{kRows} * 3);
+  for (int row = 0; row < kRows; ++row) line[size_t{3} * row] = row;
+  folder.layer(R"({"op": "global_avg_pool"})");
+  folder.array("coords", {kRows, 3}, line);
+  folder.array("features", {kRows, 1}, Values(kRows, 0.1));
+  SECTION("a mean") {
+    CHECK(folder.apply({"--variant", "cpu_global_pool"}) == 0);
+    CHECK(folder.result("features").at(0) == Approx(0.1).epsilon(2e-6));
+  }
+  SECTION("a voxel's mean") {
+    folder.layer(R"({"op": "voxelize", "voxel": 1e6})");
+    folder.array("points", {kRows, 3}, line);
+    CHECK(folder.apply({"--variant", "cpu_voxel"}) == 0);
+  }
+  SECTION("a weight gradient") {
+    folder.layer(R"({"kernel": "3x1x1", "pass": "wgrad", "bias": true})");
+    folder.array("grad", {kRows, 1}, Values(kRows, 0.7));
+    CHECK(folder.apply({"--variant", "cpu_gather_gemm"}) == 0);
+    folder.array("expected_grad_bias", {1}, {0.7 * kRows});
+    CHECK(folder.apply() == 0);
+    folder.array("expected_grad_bias", {1}, {0.7 * (kRows - 1)});
+    CHECK(folder.apply() == 3);
+    CHECK(folder.said("but so could omitted rows"));
+  }
 }
 
 TEST_CASE("a file that is not used gets a warning") {
@@ -171,6 +214,11 @@ TEST_CASE("a bad case is refused with its cause, and nothing is written") {
   refuses("expected [2, 1, 1], as [taps, in, out]", with("weights", {3, 1, 1}, {1, 2, 3}));
   refuses("expected.npy: the shape is [3, 1]", with("expected", {3, 1}, {1, 2, 3}));
   refuses("100000 is too large for fp16", with("features", {3, 1}, {1, 1e5, 1}));
+  refuses("expected_features.npy: cannot be judged; this layer's outputs are read from expected.npy",
+          with("expected_features", {2, 1}, {32, 200}));
+  refuses("expected_grad_bias.npy: cannot be judged", with("expected_grad_bias", {1}, {1}));
+  refuses("Expected2.npy: cannot be judged", with("Expected2", {2, 1}, {32, 200}));
+  refuses("--allow is for your own outputs", [](Folder&) {}, {"--allow", "tap-partials"});
   refuses("no grad.npy", with("expected_grad_features", {3, 1}, {1, 2, 3}));
   refuses("target.npy: missing", as(R"({"op": "conv_transposed", "kernel": "2x1x1", "stride": 2})"));
   refuses("no bias.npy", as(R"({"kernel": "2x1x1", "bias": true})"));
@@ -220,7 +268,7 @@ TEST_CASE("a saved case gives the same problem back, for every operator and pass
     for (const auto& variant : builtin_variants()) {
       if (variant->why_unsupported(posed.problem, cpu->info())) continue;
       const runner::Application application = runner::apply_case(read, {variant.get(), cpu.get()});
-      CHECK(!application.judgements.empty());
+      CHECK(application.judgements.size() + application.not_run.size() > 0);
       for (const runner::Judgement& judgement : application.judgements)
         CHECK(judgement.verdict.mismatch.value_or("none") == "none");
     }

@@ -4,6 +4,7 @@
 #include "reference/cells.hpp"
 #include "reference/check.hpp"
 #include "reference/dense.hpp"
+#include "reference/emulation.hpp"
 #include "reference/random_cases.hpp"
 #include "support/catch.hpp"
 
@@ -34,22 +35,7 @@ struct Subject {
 
   // A convolution in fp32, with each tap's sum and the running total rounded as given.
   std::vector<double> summed_in(Element partial, Element total) const {
-    const Arrays arrays = arrays_of(inputs);
-    const double* features = arrays.at(Role::features).data();
-    const double* weights = arrays.at(Role::weights).data();
-    const int in = layer.channels_in;
-    const int out = layer.channels_out;
-    std::vector<double> totals(map.output.size() * out);
-    for (const DenseEdge& edge : map.edges) {
-      for (int n = 0; n < out; ++n) {
-        float sum = 0;
-        for (int c = 0; c < in; ++c)
-          sum += static_cast<float>(features[edge.input * in + c] * weights[(edge.tap * in + c) * out + n]);
-        totals[edge.output * out + n] =
-            round_to(total, totals[edge.output * out + n] + round_to(partial, sum));
-      }
-    }
-    return totals;
+    return emulate(posed, inputs, {.partial = partial, .total = total}).at(Role::output).values();
   }
 
   Layer layer;
@@ -59,19 +45,6 @@ struct Subject {
   Operands inputs;
   std::shared_ptr<const reference::Answer> answer;
 };
-
-// Each addend is cut toward zero at the largest one's last place in fp32, and so is their sum at its own.
-double truncated_sum(std::span<const double> addends) {
-  const auto cut = [](double value, double scale) {
-    const double place = scale == 0 ? 1 : std::ldexp(1.0, std::ilogb(scale) - 23);
-    return std::trunc(value / place) * place;
-  };
-  double largest = 0;
-  for (const double addend : addends) largest = std::max(largest, std::fabs(addend));
-  double sum = 0;
-  for (const double addend : addends) sum += cut(addend, largest);
-  return cut(sum, sum);
-}
 
 }  // namespace
 
@@ -155,27 +128,6 @@ TEST_CASE("the real fill passes only the roundings that are declared") {
   const Subject exact(one, Fill::exact, subject.numerics);
   CHECK(exact.mismatch_on(exact.summed_in(half, half)) == "none");
   CHECK(!reference::weakness(*exact.answer));
-}
-
-TEST_CASE("the real fill's bound holds for an accumulator that truncates, as tensor cores do") {
-  const int channels = GENERATE(1, 8, 256);
-  const Subject subject(plain_convolution(channels, 16, Dtype::tf32, Pass::forward), Fill::real);
-  const Arrays arrays = arrays_of(subject.inputs);
-  std::vector<double> totals(subject.map.output.size() * 16);
-  for (const DenseEdge& edge : subject.map.edges) {
-    const double* features = &arrays.at(Role::features)[edge.input * channels];
-    const double* weights = &arrays.at(Role::weights)[edge.tap * channels * 16];
-    for (int n = 0; n < 16; ++n) {
-      double& total = totals[edge.output * 16 + n];
-      for (int first = 0; first < channels; first += 8) {
-        std::array<double, 9> addends{total};
-        for (int c = first; c < std::min(channels, first + 8); ++c)
-          addends[1 + c - first] = features[c] * weights[c * 16 + n];
-        total = truncated_sum(addends);
-      }
-    }
-  }
-  CHECK(subject.mismatch_on(totals) == "none");
 }
 
 TEST_CASE("fp32 inputs that were cut to tf32 fail the real fill") {

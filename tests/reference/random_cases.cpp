@@ -99,6 +99,12 @@ SharedRows random_rows(Random& random, int reach, double density, int batches) {
   return make_rows(coords, batches);
 }
 
+SharedRows bar_of_rows(int count) {
+  std::vector<Coord> coords(count);
+  for (int row = 0; row < count; ++row) coords[row] = {0, row / 9, row / 3 % 3, row % 3};
+  return make_rows(coords, 1);
+}
+
 RandomCase random_case(Op op, Pass pass, uint64_t seed) {
   Random random(random_bits(seed, static_cast<uint64_t>(op) * 8 + static_cast<uint64_t>(pass)));
   Layer layer = random_layer(random, op, pass);

@@ -24,4 +24,7 @@ RandomCase random_case(Op op, Pass pass, uint64_t seed);
 // A 3x3x3 submanifold convolution on random_rows.
 RandomCase plain_convolution(int channels_in, int channels_out, Dtype dtype, Pass pass, int reach = 2);
 
+// Rows that fill a bar of 3 by 3 cells along x.
+SharedRows bar_of_rows(int count);
+
 }  // namespace lb::test

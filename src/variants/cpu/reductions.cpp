@@ -33,12 +33,24 @@ struct Slice {
   std::span<float> span() const { return {values, values + count}; }
 };
 
-void add_linked(const Slice& slice, std::span<const Link> links, const float* source) {
+void add_few(const Slice& slice, std::span<const Link> links, const float* source) {
   std::ranges::fill(slice.span(), 0.0F);
   for (const Link link : links) {
     const float* terms = source + slice.start_in(link.row);
     for (int c = 0; c < slice.count; ++c) slice.values[c] += link.weight * terms[c];
   }
+}
+
+// Adds in blocks: one fp32 total of thousands of like terms drifts, and from 2^24 of them stops growing.
+void add_linked(const Slice& slice, std::span<const Link> links, const float* source) {
+  constexpr size_t kFew = 128;
+  if (links.size() <= kFew) return add_few(slice, links, source);
+  std::array<double, kSliceChannels> totals{};
+  for (size_t first = 0; first < links.size(); first += kFew) {
+    add_few(slice, links.subspan(first, std::min(kFew, links.size() - first)), source);
+    for (int c = 0; c < slice.count; ++c) totals[c] += slice.values[c];
+  }
+  for (int c = 0; c < slice.count; ++c) slice.values[c] = static_cast<float>(totals[c]);
 }
 
 void divide_by_weights(const Slice& slice, std::span<const Link> links) {
