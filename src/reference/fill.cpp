@@ -72,23 +72,23 @@ class Filler {
     });
   }
 
-  // Features keep a variance of 1 as far as their element allows, so that the sums match the bias and a mean
-  // does not underflow.
   Tensor mostly_zeros(const OperandSpec& operand) const {
-    const double density = sparse_density(posed_);
-    const double largest = operand.element == Element::e4m3 ? 128 : 1024;
-    const double size = layer_.is_backward() ? 1 : std::min(largest, 1 / std::sqrt(density));
-    const auto threshold = static_cast<uint64_t>(density * 0x1p53);
-    const uint64_t seed = stream(operand.role);
-    const size_t bytes = size_of(operand.element);
+    const Scattering scattering = sparse_recipe(posed_);
+    const auto threshold = static_cast<uint64_t>(scattering.density * 0x1p53);
+    const uint64_t places = stream(operand.role);
+    const uint64_t values = mix_bits(places);
+    const int64_t width = operand.shape[1];
+    const size_t row_bytes = width * size_of(operand.element);
     Tensor tensor(operand.element, operand.shape);
-    for_chunks(tensor.size(), kElementGrain, [&](int64_t first, int64_t last) {
-      std::fill(tensor.data() + first * bytes, tensor.data() + last * bytes, std::byte{0});
-      for (int64_t i = first; i < last; ++i) {
-        const uint64_t bits = random_bits(seed, i);
-        if (bits >> 11 >= threshold) continue;
-        const double value = size * sizeable(mix_bits(bits));
-        tensor.write(i, {&value, 1});
+    for_chunks(operand.shape[0], rows_per_chunk(width), [&](int64_t first, int64_t last) {
+      std::fill(tensor.data() + first * row_bytes, tensor.data() + last * row_bytes, std::byte{0});
+      for (int64_t row = first; row < last; ++row) {
+        const int64_t run_start = row / scattering.run * width;
+        for (int64_t c = 0; c < width; ++c) {
+          if (random_bits(places, run_start + c) >> 11 >= threshold) continue;
+          const double value = scattering.size * sizeable(random_bits(values, row * width + c));
+          tensor.write(row * width + c, {&value, 1});
+        }
       }
     });
     return tensor;

@@ -5,6 +5,7 @@
 #include "reference/cells.hpp"
 #include "reference/nonzeros.hpp"
 #include "reference/parallel.hpp"
+#include "reference/recipe.hpp"
 
 namespace lb::reference {
 namespace {
@@ -106,7 +107,8 @@ class LinearPool {
     const Tensor& source = question_.inputs.at(backward ? Role::grad_output : Role::features);
     const Tensor divisors = averages_ ? weight_sums() : Tensor();
     const bool exact = question_.fill == Fill::exact && !averages_ && !interpolates_;
-    const bool sparse = question_.fill == Fill::sparse;
+    const bool sums_exactly = question_.fill == Fill::sparse && adds_narrow_rows(layer_);
+    const bool sparse = question_.fill == Fill::sparse && !sums_exactly;
     const bool rounds = question_.adding == Adding::in_row_order;
     const Nonzeros nonzeros = sparse ? nonzeros_of({source, source}) : Nonzeros();
     const Adjacency& links = backward ? question_.edges.by_input() : question_.edges.by_output();
@@ -132,6 +134,7 @@ class LinearPool {
           for (int64_t c = 0; rounds && c < width; ++c) sums[c] = static_cast<float>(sums[c]);
         });
     if (sparse) result.summation.nonzero_terms = most_terms(links, nonzeros, width, 1);
+    if (sums_exactly) result.summation.terms_per_edge = 0;
     if (averages_ && !backward) divide(result, divisors);
     result.summation.scale_roundings = scale_roundings();
     return result;

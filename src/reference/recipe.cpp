@@ -100,15 +100,36 @@ Recipe exact_recipe(const Posed& posed, const Numerics& numerics) {
   return recipe_for(layer, *edges, exact_bits(layer, numerics));
 }
 
-double sparse_density(const Posed& posed) {
-  // Enough terms to cancel, which shows a rounded partial sum; few enough for a bound of some ten roundoffs.
-  constexpr double kTerms = 8;
+bool adds_narrow_rows(const Layer& layer) {
+  if (layer.dtype == Dtype::fp32 || layer.has_kernel_map() || takes_maxima(layer)) return false;
+  if (layer.op != Op::devoxelize) return !layer.is_backward();
+  return layer.is_backward() && layer.interpolation == Interpolation::nearest;
+}
+
+Scattering sparse_recipe(const Posed& posed) {
   const Layer& layer = posed.problem.layer;
   const EdgeMap& edges = *posed.edges;
-  const double length = layer.pass == Pass::wgrad
-                            ? usual_length(edges.by_tap())
-                            : usual_length(layer.is_backward() ? edges.by_input() : edges.by_output());
-  return std::min(1.0, kTerms / (length * static_cast<double>(summed_channels(layer))));
+  const auto lists = [&]() -> const Adjacency& {
+    return layer.is_backward() ? edges.by_input() : edges.by_output();
+  };
+  if (adds_narrow_rows(layer)) {
+    // A sum of 2^16 random signs stays 30 deviations short of 2^13, up to which it is exact. The size keeps a
+    // mean from underflowing.
+    const double density =
+        std::min(1.0, 0x1p16 / static_cast<double>(std::max<int64_t>(1, longest_list(lists()))));
+    return {density, density < 0.25 ? 16.0 : 1.0};
+  }
+  // Enough terms to cancel, which shows a rounded partial sum; few enough for a bound of some ten roundoffs.
+  constexpr int64_t kTerms = 8;
+  // A bias gradient adds narrow rows too, so its terms come in runs that share a partial sum.
+  const int64_t run = layer.pass == Pass::wgrad && layer.bias && layer.dtype != Dtype::fp32 ? 4 : 1;
+  const double length = layer.pass == Pass::wgrad ? usual_length(edges.by_tap()) : usual_length(lists());
+  const double density = std::min(
+      1.0, static_cast<double>(kTerms * run) / (length * static_cast<double>(summed_channels(layer))));
+  // Features keep a variance of 1 as far as their element allows, so that the sums match the bias and a mean
+  // does not underflow.
+  const double largest = layer.dtype == Dtype::fp8 ? 128 : 1024;
+  return {density, layer.is_backward() ? 1 : std::min(largest, 1 / std::sqrt(density)), run};
 }
 
 std::vector<Fill> fills_of(const Problem& problem) {

@@ -25,7 +25,17 @@ inline Role summed_rows(const Layer& layer) {
 
 Recipe exact_recipe(const Posed& posed, const Numerics& numerics);
 
-// The share of the summed rows' elements that are not zero in the sparse fill.
-double sparse_density(const Posed& posed);
+// Where the sparse fill's summed rows are not zero, and how large they are there.
+struct Scattering {
+  double density = 1;
+  double size = 1;
+  int64_t run = 1;  // consecutive rows that are zero in the same channels
+};
+
+// Whether the operator only adds up rows of narrow values. Rounding a partial sum of one such term changes
+// nothing, so its sparse fill has many; but they are multiples of 2^-11, which fp32 adds exactly.
+bool adds_narrow_rows(const Layer& layer);
+
+Scattering sparse_recipe(const Posed& posed);
 
 }  // namespace lb::reference

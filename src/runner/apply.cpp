@@ -11,7 +11,7 @@ namespace lb::runner {
 namespace {
 
 constexpr uint64_t kFillSeed = 1;
-constexpr const char* kDoubt = "; rounding in so long a sum could do this, but so could omitted rows";
+constexpr const char* kDoubt = "; in so long a sum, omitted rows cannot be told from lost precision";
 
 // What rounding could explain passes here, since the exact fill then tells whether rows are omitted.
 reference::Verdict verdict_on(const Applied& applied, const reference::Answer& answer) {

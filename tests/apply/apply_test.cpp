@@ -177,7 +177,7 @@ TEST_CASE("long sums of one sign pass, and omitted rows do not") {
     CHECK(folder.apply() == 0);
     folder.array("expected_grad_bias", {1}, {0.7 * (kRows - 1)});
     CHECK(folder.apply() == 3);
-    CHECK(folder.said("but so could omitted rows"));
+    CHECK(folder.said("omitted rows cannot be told from lost precision"));
   }
 }
 

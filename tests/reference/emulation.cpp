@@ -180,7 +180,7 @@ class Emulator {
           total =
               rounded(how_.total, total + rounded(how_.partial, accumulated(0, terms_of(edge, edge + 1))));
       }
-      all = static_cast<float>(all + total);
+      all = static_cast<float>(all + rounded(how_.split_total, total));
     }
     terms_.clear();
     return all;

@@ -18,7 +18,8 @@ struct Arithmetic {
   int aligned_bits = 0;
   // The edges are added in this many runs, whose totals are then added.
   int splits = 1;
-  bool shuffled = false;  // as atomics are
+  Element split_total = Element::f32;  // what a run's total is stored as
+  bool shuffled = false;               // as atomics are
 };
 
 // Any pass of a convolution; pools and voxel operators that add or average their rows unweighted.

@@ -129,7 +129,8 @@ TEST_CASE("tensor cores, which truncate, pass the sparse and the real fill") {
     if (!one.layer.is_conv() || (dtype == Dtype::fp8 && one.layer.is_backward())) continue;
     INFO(text("seed {}: {}", seed, one.text()));
     const Element stored = input_element(dtype);
-    Arithmetic arithmetic{.rows = stored, .factors = stored, .aligned_bits = 24 + seed % 3, .splits = 1 + seed % 2 * 4};
+    Arithmetic arithmetic{
+        .rows = stored, .factors = stored, .aligned_bits = 24 + seed % 3, .splits = 1 + seed % 2 * 4};
     Numerics declared;
     if (one.layer.weights != Quantisation::none || (one.layer.normalises() && one.layer.is_backward()))
       declared.derived_operand = stored;
@@ -149,6 +150,22 @@ TEST_CASE("the sparse fill shows what the real fill's bound hides") {
   }
   CHECK(!Filled(one, Fill::real).fails(lossy));
   CHECK(Filled(one, Fill::sparse).fails(lossy));
+}
+
+TEST_CASE("blocks of rows whose sums are stored in half precision fail the sparse fill") {
+  const Dtype dtype = GENERATE(Dtype::fp16, Dtype::bf16);
+  const auto [layer, role] = GENERATE(
+      std::pair{Layer{.op = Op::global_avg_pool, .channels_in = 16, .channels_out = 16}, Role::output},
+      std::pair{Layer{.pass = Pass::wgrad, .bias = true}, Role::grad_bias});
+  RandomCase one{layer, {bar_of_rows(300'000)}};
+  one.layer.dtype = dtype;
+  const reference::Posed posed = one.posed();
+  const Operands inputs = reference::make_fill(posed, Fill::sparse, {}, 1);
+  const auto answer = reference::solve(posed, inputs, Fill::sparse);
+  for (const Element stored : {Element::f32, output_element(dtype)}) {
+    const Tensor output = emulate(posed, inputs, {.splits = 3000, .split_total = stored}).at(role);
+    CHECK(reference::judge(*answer, role, output, {}).mismatch.has_value() == (stored != Element::f32));
+  }
 }
 
 TEST_CASE("skipping zeros gives the same answer as multiplying them") {
