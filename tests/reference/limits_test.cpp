@@ -30,7 +30,7 @@ TEST_CASE("an output on its limits passes, and one step outside them fails") {
       const auto answer = reference::solve(posed, reference::make_fill(posed, fill, numerics, seed), fill);
       const reference::Limits limits = reference::limits_of(*answer, numerics);
       for (const auto& [side, direction] : {std::pair{limits.lowest, -1}, {limits.highest, 1}}) {
-        CHECK(reference::judge(*answer, side, numerics).mismatch.value_or("") == "");
+        CHECK(reference::judge(*answer, side, numerics).mismatch.value_or("none") == "none");
         for (const auto& [role, limit] : side) {
           if (limit.size() == 0) continue;
           const Tensor outside = one_step_out(limit, seed % limit.size(), direction);

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "reference/check.hpp"
+#include "reference/dense.hpp"
 #include "reference/random_cases.hpp"
 #include "support/catch.hpp"
 
@@ -145,6 +146,27 @@ TEST_CASE("no mistake is named wrongly, even in layers so small that several giv
     named += contains(mismatch, words) ? 1 : 0;
   }
   CHECK(named > 400);
+}
+
+TEST_CASE("a lost edge is never taken for another mistake") {
+  for (int seed = 0; seed < 150; ++seed) {
+    Random random(seed);
+    RandomCase one = plain_convolution(1 + seed % 4, 1 + seed % 5, Dtype::fp32, Pass::forward, 1);
+    one.layer.bias = seed % 2 == 0;
+    const reference::Posed posed = one.posed();
+    const Operands inputs = reference::make_fill(posed, Fill{seed % 3}, {}, seed);
+    DenseMap map = dense_map(one.layer, one.sites);
+    const auto lost = map.edges.begin() + random.integer(0, std::ssize(map.edges) - 1);
+    const std::string words = text("with row {} is missing", lost->input);
+    map.edges.erase(lost);
+    const Tensor output = Tensor::from_values(Element::f32, outputs_of(posed.problem).front().shape,
+                                              dense_forward(one.layer, map, arrays_of(inputs)));
+    const std::string mismatch =
+        reference::judge(*reference::solve(posed, inputs, Fill{seed % 3}), Role::output, output, {})
+            .mismatch.value_or("none");
+    INFO(text("seed {}: {}", seed, mismatch));
+    CHECK((!contains(mismatch, "as if") || contains(mismatch, words)));
+  }
 }
 
 TEST_CASE("output channels that were never written are a dropped tail, in a pool too") {

@@ -177,7 +177,7 @@ TEST_CASE("skipping zeros gives the same answer as multiplying them") {
     const Operands inputs = reference::make_fill(posed, Fill::sparse, {}, seed);
     const Operands multiplied = reference::rounded_outputs(*reference::solve(posed, inputs, Fill::real));
     CHECK(reference::judge(*reference::solve(posed, inputs, Fill::sparse), multiplied, {})
-              .mismatch.value_or("") == "");
+              .mismatch.value_or("none") == "none");
   }
 }
 
