@@ -1,11 +1,18 @@
 #include "device/device.hpp"
 
+#include <random>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "device/gpus.hpp"
 
 namespace lb {
+
+uint64_t digest_key() {
+  static const uint64_t key = mix_bits(std::random_device()());
+  return key;
+}
 
 DeviceSurvey survey_devices() {
   DeviceSurvey survey = survey_gpus();

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/device_info.hpp"
 #include "core/dtype.hpp"
+#include "device/inspection.hpp"
 
 namespace lb {
 
@@ -17,11 +19,15 @@ struct Sample {
   bool throttled = false;
 };
 
+constexpr int kMostLaunchesPerSample = 250;
+
 // Times one piece of work, a sample at a call.
 class Sampler {
  public:
   virtual ~Sampler() = default;
   virtual Sample take() = 0;
+  // Of one sample.
+  virtual int launches() const = 0;
 };
 
 struct TimedWork {
@@ -29,6 +35,8 @@ struct TimedWork {
   TimingMode mode = TimingMode::warm;
   bool synchronises = false;  // waits for the host, so it cannot be captured in a graph
   double sample_us = 1000;    // a warm sample repeats the work for about this long
+  // If set, hears before each enqueue() how many more launches follow it in its sample.
+  std::function<void(int following)> announce;
 };
 
 // The CPU or one GPU, with one in-order queue. Allocation throws OutOfMemory; any other exception
@@ -47,9 +55,19 @@ class Device {
   // Both run after earlier work and are complete on return.
   virtual void upload(void* target, const void* host, size_t bytes) = 0;
   virtual void download(void* host, const void* source, size_t bytes) = 0;
-  // Only enqueues.
+  // Both only enqueue.
   virtual void fill(void* target, std::byte value, size_t bytes) = 0;
+  virtual void copy(void* target, const void* source, size_t bytes) = 0;
+  // Waits for all of the device's work, on any stream.
   virtual void synchronise() = 0;
+
+  // Both run after earlier work, and leave the data on the device.
+  // A 64-bit hash of each region, under a key that is drawn anew for each process.
+  virtual std::vector<uint64_t> digests(std::span<const Region> regions) = 0;
+  virtual bool is_within(const Bracket& bracket) = 0;
+
+  // What runs the work again: on a GPU, a graph. Throws WrongAnswer if the work cannot be captured.
+  virtual std::function<void()> record(std::function<void()> enqueue) = 0;
 
   // Warms the work up; every sample then runs it again.
   virtual std::unique_ptr<Sampler> sampler(TimedWork work) = 0;
@@ -58,6 +76,9 @@ class Device {
   virtual double copy_bytes_per_s() = 0;
   virtual double matrix_flop_per_s(Dtype dtype) = 0;
 };
+
+// The key of digests().
+uint64_t digest_key();
 
 struct DeviceSurvey {
   std::vector<DeviceInfo> devices;  // the GPUs, then the CPU

@@ -18,6 +18,14 @@ inline int launches_per_sample(const TimedWork& work, double launch_us, int most
   return static_cast<int>(std::clamp<double>(launches, 1, most));
 }
 
+// The last launch has `after` more to follow it.
+inline void enqueue_launches(const TimedWork& work, int count, int after = 0) {
+  for (int following = after + count - 1; following >= after; --following) {
+    if (work.announce) work.announce(following);
+    work.enqueue();
+  }
+}
+
 // The rate per second of work that does `amount` a launch. A ceiling is the best of a few short samples.
 inline double peak_rate(Device& device, double amount, std::function<void()> enqueue) {
   constexpr int kSamples = 4;

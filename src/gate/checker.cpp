@@ -14,6 +14,7 @@ bool offers(const Entry& entry, const std::string& config) {
 }  // namespace
 
 void Checker::choose(const Sweep& sweep, const Checker* base) {
+  is_new_ = base != nullptr;
   for (const runner::Batch& batch : runner::make_batches(sweep, worker_->greeting().jobs, {}, {})) {
     for (const runner::Job& listed : batch.jobs) {
       for (const runner::Job& job : runner::single_jobs(*worker_, listed)) {
@@ -50,6 +51,11 @@ void Checker::check() {
   constexpr runner::Effort kEffort{.costs = false, .min_samples = 1, .max_seconds = 0};
   for (Entry& entry : entries_) {
     progress_->working_on(entry.id);
+    if (!entry.result && is_new_ && entry.configs.size() > 1) {
+      const runner::Job every{entry.job.case_id, entry.job.variant, kBestConfig};
+      Result found = launcher_->measure(*worker_, every, runner::Effort::check_only());
+      if (found.status != Status::passed) entry.result = std::move(found);
+    }
     if (!entry.result) entry.result = launcher_->measure(*worker_, entry.job, kEffort);
     entry.result->id = entry.id;
     if (entry.result->status == Status::passed) entry.job.configs = entry.result->config;

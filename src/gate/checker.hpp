@@ -28,7 +28,7 @@ class Checker {
   // Takes brief times, so nothing else may run. Two builds that each took their own fastest could part by
   // chance, so the new build follows the `base` unless it lacks that configuration or has a faster new one.
   void choose(const Sweep& sweep, const Checker* base);
-  // Ends the process.
+  // Checks the chosen configurations and, in the new build, all the others. Ends the process.
   void check();
 
   // Those of one cloud together.
@@ -42,6 +42,7 @@ class Checker {
   const Launcher* launcher_;
   std::unique_ptr<runner::Worker> worker_;
   report::Progress* progress_;
+  bool is_new_ = false;
   std::vector<Entry> entries_;
   std::map<std::string, size_t> places_;
 };

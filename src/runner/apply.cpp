@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "reference/given.hpp"
+#include "runner/harness.hpp"
 #include "runner/ready_plan.hpp"
 
 namespace lb::runner {
@@ -108,8 +109,7 @@ class Applier {
       Applied applied = run_once(*choice_->device, problem, variant, config, inputs);
       judgement.verdict = verdict_on(applied, answer);
       done_.outputs.merge(applied.outputs);
-      if (!judgement.verdict.mismatch)
-        judgement.verdict.mismatch = mismatch_on_fills(problem, config, applied.numerics);
+      if (!judgement.verdict.mismatch) judgement.verdict.mismatch = mismatch_on_fills(problem, config);
     } catch (const WrongAnswer& finding) {
       judgement.verdict.mismatch = finding.what();
     }
@@ -119,19 +119,14 @@ class Applier {
     judged(std::move(judgement), has_elements || problem.rows_in() == 0);
   }
 
-  // The caller's arrays may hide an omitted row or lost precision, and these fills do not.
-  std::optional<std::string> mismatch_on_fills(const Problem& problem, const std::string& config,
-                                               const Numerics& numerics) const {
-    const reference::Posed posed{problem, folder_->posed.edges};
-    for (const reference::Fill fill : reference::fills_of(problem)) {
-      if (fill == reference::Fill::real || problem.layer.op == Op::map) continue;
-      const Operands inputs = reference::make_fill(posed, fill, numerics, kFillSeed);
-      const Applied applied = run_once(*choice_->device, problem, *choice_->variant, config, inputs);
-      const reference::Verdict verdict =
-          reference::judge(*reference::solve(posed, inputs, fill), applied.outputs, numerics);
-      if (verdict.mismatch) return text("on the {} fill, {}", name_of(fill), *verdict.mismatch);
-    }
-    return std::nullopt;
+  // One launch on the caller's arrays may hide an omitted row, lost precision or a race.
+  std::optional<std::string> mismatch_on_fills(const Problem& problem, const std::string& config) const {
+    Harness harness(*choice_->device, kFillSeed, TimingMode::warm);
+    const Result result =
+        harness.measure({problem, folder_->posed.edges}, *choice_->variant, config, Effort::check_only());
+    if (result.status == Status::out_of_memory) throw OutOfMemory(result.reason);
+    if (result.status == Status::passed) return std::nullopt;
+    return "on the same rows with other numbers, " + result.reason;
   }
 
   // Each pass has its own configurations, so only the named pass must have the chosen one.

@@ -1,15 +1,24 @@
 #include "runner/bench.hpp"
 
 #include <algorithm>
+#include <random>
 
-#include "runner/stopwatch.hpp"
 #include "stats/samples.hpp"
 
 namespace lb::runner {
 
+Bench::Bench(Device& device, TimingMode mode, StageListener listener)
+    : device_(&device), mode_(mode), listener_(std::move(listener)), chance_(std::random_device()()) {}
+
 void Bench::enter(const std::string& config) {
   stage_ = config;
+  since_entering_ = {};
   if (listener_) listener_(stage_);
+}
+
+void Bench::stay(const std::string& config) {
+  constexpr double kHeartbeatSeconds = 0.05;
+  if (config != stage_ || since_entering_.seconds() >= kHeartbeatSeconds) enter(config);
 }
 
 void Bench::leave() {
@@ -17,34 +26,32 @@ void Bench::leave() {
   if (!stage_.empty()) enter("");
 }
 
-Timing Bench::time(std::function<void()> enqueue, bool synchronises, const Effort& effort,
-                   const std::function<void()>& after_warm_up) {
-  constexpr double kShortestSampleUs = 200, kLongestSampleUs = 1000;
-  constexpr double kHeartbeatSeconds = 0.05;
-  const double sample_us =
-      std::clamp(effort.max_seconds * 1e6 / (2 * effort.min_samples), kShortestSampleUs, kLongestSampleUs);
-  const auto sampler = device_->sampler({std::move(enqueue), mode_, synchronises, sample_us});
-  if (after_warm_up) after_warm_up();
+std::unique_ptr<Sampler> Bench::sampler(TimedWork work, const Effort& effort) {
+  constexpr double kShortestUs = 200, kLongestUs = 1000;
+  work.mode = mode_;
+  work.sample_us = std::clamp(effort.max_seconds * 1e6 / (2 * effort.min_samples), kShortestUs, kLongestUs);
+  return device_->sampler(std::move(work));
+}
 
+Timing Bench::time(Sampler& sampler, const Effort& effort, const std::function<void()>& before_sample) {
   stats::StoppingRule rule{.min_samples = effort.min_samples, .max_seconds = effort.max_seconds};
   // A raised time cap must be able to buy more samples.
-  rule.max_samples =
-      std::max({rule.max_samples, rule.min_samples,
-                static_cast<int>(std::min(1000.0, effort.max_seconds * 1e6 / kLongestSampleUs))});
+  rule.max_samples = std::max(
+      {rule.max_samples, rule.min_samples, static_cast<int>(std::min(1000.0, effort.max_seconds * 1e3))});
   std::vector<double> samples, clocks;
   int throttled = 0;
-  const Stopwatch elapsed;
-  double last_heartbeat = -kHeartbeatSeconds;
+  const std::string config = stage_;
+  double seconds = 0;
   do {
-    if (elapsed.seconds() - last_heartbeat >= kHeartbeatSeconds) {
-      last_heartbeat = elapsed.seconds();
-      enter(stage_);
-    }
-    const Sample sample = sampler->take();
+    if (before_sample) before_sample();
+    stay(config);
+    const Stopwatch elapsed;
+    const Sample sample = sampler.take();
+    seconds += elapsed.seconds();
     samples.push_back(sample.microseconds);
     clocks.push_back(sample.sm_clock_mhz);
     throttled += sample.throttled ? 1 : 0;
-  } while (!rule.is_met(samples, elapsed.seconds()));
+  } while (!rule.is_met(samples, seconds));
 
   Timing timing = stats::summarise(std::move(samples));
   timing.sm_clock_mhz = static_cast<int>(stats::median(std::move(clocks)));
@@ -54,8 +61,9 @@ Timing Bench::time(std::function<void()> enqueue, bool synchronises, const Effor
 
 double Bench::build_us(ProductEntry& entry) {
   if (!entry.build_us) {
-    entry.build_us =
-        time([&] { entry.product->build(); }, entry.product->synchronises(), Effort::brief()).median;
+    const TimedWork work{.enqueue = [&] { entry.product->build(); },
+                         .synchronises = entry.product->synchronises()};
+    entry.build_us = time(*sampler(work, Effort::brief()), Effort::brief()).median;
   }
   return *entry.build_us;
 }

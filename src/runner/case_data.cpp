@@ -1,9 +1,5 @@
 #include "runner/case_data.hpp"
 
-#include <algorithm>
-
-#include "runner/bytes.hpp"
-
 namespace lb::runner {
 namespace {
 
@@ -13,28 +9,6 @@ Layer without_one_shot(Layer layer) {
 }
 
 }  // namespace
-
-const DeviceOperands& FillData::uploaded() {
-  if (!uploaded_) uploaded_.emplace(*device_, inputs_);
-  return *uploaded_;
-}
-
-reference::Verdict FillData::judge(const SharedOperands& outputs, const Numerics& numerics) {
-  constexpr size_t kRemembered = 3;
-  for (const Passed& earlier : passed_) {
-    if (earlier.numerics == numerics && same_bits(*earlier.outputs, *outputs)) return earlier.verdict;
-  }
-  if (!answer_) {
-    answer_ = reference::solve(*posed_, inputs_, fill_);
-    weakness_ = reference::weakness(*answer_);
-  }
-  reference::Verdict verdict = reference::judge(*answer_, *outputs, numerics);
-  if (!verdict.mismatch) {
-    if (passed_.size() == kRemembered) passed_.pop_back();
-    passed_.push_front({outputs, numerics, verdict});
-  }
-  return verdict;
-}
 
 CaseData::CaseData(Device& device, reference::Posed posed, uint64_t seed)
     : device_(&device), posed_(std::move(posed)), seed_(seed) {
@@ -61,16 +35,24 @@ DeviceOperands& CaseData::outputs() {
   return *outputs_;
 }
 
-SharedOperands CaseData::download_outputs() {
-  const auto idle = std::ranges::find_if(staging_, [](const auto& held) { return held.use_count() == 1; });
-  const auto host = idle != staging_.end() ? *idle : staging_.emplace_back(std::make_shared<Operands>());
-  outputs().download(*host);
-  return host;
+DeviceOperands& CaseData::inputs() {
+  if (!inputs_) inputs_.emplace(*device_, inputs_of(posed_.problem));
+  return *inputs_;
+}
+
+const Tape& CaseData::tape() {
+  if (!tape_) {
+    FillData& real = fill(reference::Fill::real, {});
+    tape_.emplace(*device_, posed_.problem.layer, real.inputs(), real.uploaded());
+  }
+  return *tape_;
 }
 
 void CaseData::release_device_memory() {
   for (auto& [key, data] : fills_) data.release_device_memory();
+  inputs_.reset();
   outputs_.reset();
+  tape_.reset();
 }
 
 }  // namespace lb::runner

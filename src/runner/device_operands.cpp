@@ -1,30 +1,59 @@
 #include "runner/device_operands.hpp"
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "runner/bytes.hpp"
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/random.hpp"
 
 namespace lb::runner {
+namespace {
 
-DeviceOperands::DeviceOperands(Device& device, const std::vector<OperandSpec>& specs) {
+bool belongs(const OperandSpec& spec, Which which) {
+  return which == Which::all || is_activation(spec.role) == (which == Which::activations);
+}
+
+}  // namespace
+
+DeviceOperands::DeviceOperands(Device& device, const std::vector<OperandSpec>& specs) : device_(&device) {
   for (const OperandSpec& spec : specs) entries_.push_back({spec, Buffer(device, spec.bytes())});
 }
 
-DeviceOperands::DeviceOperands(Device& device, Operands host) : uploaded_(std::move(host)) {
-  for (const auto& [role, tensor] : uploaded_) {
+DeviceOperands::DeviceOperands(Device& device, const Operands& host) : device_(&device) {
+  for (const auto& [role, tensor] : host) {
     entries_.push_back({{role, tensor.element(), tensor.shape()}, Buffer(device, tensor.bytes())});
     entries_.back().buffer.upload(tensor.data());
   }
 }
 
+const Buffer& DeviceOperands::at(Role role) const {
+  const auto found =
+      std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.spec.role == role; });
+  if (found == entries_.end()) throw std::logic_error("there is no operand " + name_of(role));
+  return found->buffer;
+}
+
+NamedBuffers DeviceOperands::named(Which which) const {
+  NamedBuffers buffers;
+  for (const auto& [spec, buffer] : entries_) {
+    if (belongs(spec, which)) buffers.push_back({name_of(spec.role), &buffer});
+  }
+  return buffers;
+}
+
 void DeviceOperands::bind(Buffers& buffers) const {
-  for (const Entry& entry : entries_) {
-    buffers.operands[static_cast<size_t>(entry.spec.role)] = entry.buffer.data();
+  for (const auto& [spec, buffer] : entries_) buffers.set(spec.role, buffer.data());
+}
+
+void DeviceOperands::fill(std::byte value, Which which) {
+  for (const auto& [spec, buffer] : entries_) {
+    if (belongs(spec, which)) device_->fill(buffer.data(), value, buffer.bytes());
   }
 }
 
-void DeviceOperands::poison() {
-  for (Entry& entry : entries_) entry.buffer.poison();
+void DeviceOperands::copy(const DeviceOperands& source, Which which) {
+  for (const auto& [spec, buffer] : entries_) {
+    if (belongs(spec, which)) device_->copy(buffer.data(), source.at(spec.role).data(), buffer.bytes());
+  }
 }
 
 void DeviceOperands::download(Operands& host) const {
@@ -33,16 +62,13 @@ void DeviceOperands::download(Operands& host) const {
   }
 }
 
-void DeviceOperands::check_guards() const {
-  for (const Entry& entry : entries_) check_guard_bands(entry.buffer, name_of(entry.spec.role));
-}
-
-void DeviceOperands::check_unchanged() const {
-  for (const auto& [spec, buffer] : entries_) {
-    if (!buffer_holds(buffer, uploaded_.at(spec.role).data())) {
-      throw WrongAnswer(text("the input {} was changed", name_of(spec.role)));
-    }
-  }
+uint64_t DeviceOperands::digest() const {
+  std::vector<Region> regions;
+  regions.reserve(entries_.size());
+  for (const Entry& entry : entries_) regions.push_back(entry.buffer.region());
+  uint64_t whole = 0;
+  for (const uint64_t which : device_->digests(regions)) whole = mix_bits(whole) + which;
+  return whole;
 }
 
 }  // namespace lb::runner

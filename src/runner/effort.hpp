@@ -4,7 +4,7 @@ namespace lb::runner {
 
 // How much is done for one result.
 struct Effort {
-  bool check = true;  // against the reference; guard bands are always looked at
+  bool check = true;  // against the reference; guard bands and inputs are always looked at
   bool time = true;
   bool costs = true;          // with `time`: also pack_us, schedule_us and executed FLOP
   int min_samples = 5;        // taken whatever they cost
@@ -15,9 +15,12 @@ struct Effort {
   // With `check`: each configuration's compared launches. A fault of one launch in ten survives 0.9^48 =
   // 0.6%.
   int launches = 48;
+  bool audit = true;  // with `time`: outputs of the timing's own launches are compared, even without `check`
 
   // About a millisecond of a short kernel, unchecked: enough to rank candidates.
-  static Effort brief() { return {.check = false, .costs = false, .min_samples = 3, .max_seconds = 0.001}; }
+  static Effort brief() {
+    return {.check = false, .costs = false, .min_samples = 3, .max_seconds = 0.001, .audit = false};
+  }
   static Effort check_only() { return {.time = false}; }
   static Effort time_only() { return {.check = false, .costs = false}; }
 };

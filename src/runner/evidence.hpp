@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/operands.hpp"
+#include "core/result.hpp"
 
 namespace lb::runner {
 
@@ -10,6 +11,7 @@ namespace lb::runner {
 struct Evidence {
   std::optional<Operands> inputs;  // none if it failed before any launch
   std::optional<Coord> voxel;
+  std::optional<ErrorSummary> error;
 };
 
 }  // namespace lb::runner

@@ -85,6 +85,7 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
       return result;
     } catch (const WrongAnswer& finding) {
       mark_failed(result, Status::wrong, finding.what());
+      result.error = evidence_.error;
     } catch (const OutOfMemory& shortage) {
       mark_failed(result, Status::out_of_memory, shortage.what());
     } catch (const std::bad_alloc&) {
@@ -101,14 +102,14 @@ void Harness::run(const Attempt& attempt, Result& result) {
     data_.reset();
     data_ = std::make_unique<CaseData>(bench_.device(), attempt.posed, seed_);
   }
-  if (!attempt.effort.time) {
-    check_each(attempt, result);
-  } else {
-    const bool has_choice = attempt.configs.size() > 1;
-    const auto trial =
-        has_choice ? fastest(attempt, result) : start(attempt, attempt.configs.front(), result);
-    trial->complete(attempt.effort, result);
-  }
+  const Effort& effort = attempt.effort;
+  const bool has_choice = effort.time && attempt.configs.size() > 1;
+  std::unique_ptr<Trial> chosen =
+      has_choice ? fastest(attempt, result) : start(attempt, attempt.configs.front(), result);
+  chosen->describe(result);
+  chosen->complete(effort, result);
+  chosen.reset();
+  if (effort.check) check_others(attempt, result);
   if (!attempt.effort.check) result.reason = "not checked";
   result.status = Status::passed;
 }
@@ -117,8 +118,10 @@ std::unique_ptr<Trial> Harness::start(const Attempt& attempt, const std::string&
   result.config = config;
   bench_.enter(config);
   const ProfilerRange range("plan");
-  return std::make_unique<Trial>(bench_, *data_, evidence_, store_, attempt.posed.problem, attempt.variant,
-                                 config);
+  auto trial = std::make_unique<Trial>(bench_, *data_, evidence_, store_, attempt.posed.problem,
+                                       attempt.variant, config);
+  trial->describe(result);
+  return trial;
 }
 
 std::unique_ptr<Trial> Harness::fastest(const Attempt& attempt, Result& result) {
@@ -137,27 +140,30 @@ std::unique_ptr<Trial> Harness::fastest(const Attempt& attempt, Result& result) 
       if (!attempt.short_of_memory || (!best && config == attempt.configs.back())) throw;
     }
   }
-  // Also when nothing is checked, or a later result would get the blame.
-  try {
-    data_->fill(reference::Fill::real, {}).uploaded().check_unchanged();
-  } catch (const WrongAnswer&) {
-    // Any of the configurations may have done it. Checking them one by one names the culprit.
-    best.reset();
-    release_device_memory();
-    check_each(attempt, result);
-    result.config.clear();
-    throw;
-  }
   return best;
 }
 
-// Backwards, so that a passed result describes the variant's own best guess.
-void Harness::check_each(const Attempt& attempt, Result& result) {
-  for (size_t i = attempt.configs.size(); i-- > 0;) {
-    result.error.reset();
-    start(attempt, attempt.configs[i], result)
-        ->complete({.time = false, .once = attempt.effort.once}, result);
+// Any configuration could ship. The result describes another only if that one fails.
+void Harness::check_others(const Attempt& attempt, Result& result) {
+  const Result chosen = result;
+  for (const std::string& config : attempt.configs) {
+    const bool did_not_fit = attempt.effort.time && !chosen.tried_us.contains(config);
+    if (config == chosen.config || did_not_fit) continue;
+    if (attempt.short_of_memory) store_ = {};
+    const auto trial = start(attempt, config, result);
+    const Layer& layer = chosen.layer;
+    const std::string kernel = text("{}/{}/{}/{}/{}", chosen.variant, config, name_of(layer.op),
+                                    name_of(layer.pass), name_of(layer.dtype));
+    const auto check = [&] { trial->check(attempt.effort); };
+    if (checked_in_full_.insert(kernel).second) {
+      check();
+    } else if (bench_.spare_time().is_left()) {
+      bench_.spare_time().spend(check);
+    } else {
+      trial->check_briefly();
+    }
   }
+  result = chosen;
 }
 
 void Harness::release_device_memory() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,7 +48,7 @@ class Harness {
   void run(const Attempt& attempt, Result& result);
   std::unique_ptr<Trial> start(const Attempt& attempt, const std::string& config, Result& result);
   std::unique_ptr<Trial> fastest(const Attempt& attempt, Result& result);
-  void check_each(const Attempt& attempt, Result& result);
+  void check_others(const Attempt& attempt, Result& result);
   void release_device_memory();
 
   Bench bench_;
@@ -55,6 +56,7 @@ class Harness {
   ProductStore store_;
   std::unique_ptr<CaseData> data_;
   Evidence evidence_;
+  std::set<std::string> checked_in_full_;  // of the configurations that were not chosen
 };
 
 // A result that says what the problem is and which variant meets it, and nothing more yet.

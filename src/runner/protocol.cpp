@@ -25,6 +25,7 @@ void to_json(Json& json, const Effort& effort) {
   json["min_samples"] = effort.min_samples;
   json["max_seconds"] = effort.max_seconds;
   json["once"] = effort.once;
+  json["audit"] = effort.audit;
   json["launches"] = effort.launches;
 }
 
@@ -36,6 +37,7 @@ void from_json(const Json& json, Effort& effort) {
   read_required(json, "min_samples", effort.min_samples);
   read_required(json, "max_seconds", effort.max_seconds);
   read_optional(json, "once", effort.once);
+  read_optional(json, "audit", effort.audit);
   read_optional(json, "launches", effort.launches);
 }
 

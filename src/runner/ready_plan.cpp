@@ -4,7 +4,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "runner/bytes.hpp"
 
 namespace lb::runner {
 
@@ -50,22 +49,27 @@ void ReadyPlan::poison() {
   }
 }
 
-void ReadyPlan::check_guards() const {
-  check_guard_bands(workspace_, "workspace");
-  check_guard_bands(packed_, "packed weights");
-  for (const auto& entry : products()) {
-    for (const Buffer& buffer : entry->kept) check_guard_bands(buffer, "map product " + entry->name);
-    for (const Buffer& buffer : entry->scratch) check_guard_bands(buffer, "scratch memory of " + entry->name);
-  }
-  for (const auto& entry : context_->used_given()) check_guard_bands(entry->buffer, entry->name);
+NamedBuffers ReadyPlan::given() const {
+  NamedBuffers buffers;
+  for (const auto& entry : context_->used_given()) buffers.push_back({entry->name, &entry->buffer});
+  return buffers;
 }
 
-void ReadyPlan::check_given_unchanged() const {
-  for (const auto& entry : context_->used_given()) {
-    if (!buffer_holds(entry->buffer, entry->host.get())) {
-      throw WrongAnswer(text("the given {} were changed", entry->name));
-    }
+NamedBuffers ReadyPlan::maps() const {
+  NamedBuffers buffers;
+  for (const auto& entry : products()) {
+    for (const Buffer& buffer : entry->kept) buffers.push_back({"map product " + entry->name, &buffer});
   }
+  return buffers;
+}
+
+NamedBuffers ReadyPlan::all_buffers() const {
+  NamedBuffers scratch{{"workspace", &workspace_}};
+  for (const auto& entry : products()) {
+    for (const Buffer& buffer : entry->scratch)
+      scratch.push_back({"scratch memory of " + entry->name, &buffer});
+  }
+  return joined({scratch, packed(), maps(), given()});
 }
 
 Applied run_once(Device& device, const Problem& problem, const Variant& variant, const std::string& config,
@@ -75,17 +79,17 @@ Applied run_once(Device& device, const Problem& problem, const Variant& variant,
   const DeviceOperands outputs(device, outputs_of(problem));
   ReadyPlan plan(device, store, problem, variant, config);
   plan.bind(uploaded, outputs);
+  Seal seal(device);
+  seal.add(joined({uploaded.named(), plan.given()}));
   plan.poison();
+  device.synchronise();
   {
     const ProfilerRange range("launch");
     plan.enqueue();
     device.synchronise();
   }
-  outputs.check_guards();
-  uploaded.check_guards();
-  plan.check_guards();
-  uploaded.check_unchanged();
-  plan.check_given_unchanged();
+  check_guard_bands(joined({outputs.named(), uploaded.named(), plan.all_buffers()}));
+  seal.check();
   Applied applied{{}, plan.traits().numerics};
   outputs.download(applied.outputs);
   return applied;

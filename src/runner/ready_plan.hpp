@@ -18,6 +18,7 @@ class ReadyPlan {
   const std::string& config() const { return config_; }
   const PlanTraits& traits() const { return plan_->traits(); }
   const std::vector<std::shared_ptr<ProductEntry>>& products() const { return context_->used_products(); }
+  bool is_one_shot() const { return context_->layer().pass == Pass::one_shot; }
   // Whether enqueue() waits for the host.
   bool synchronises() const { return waits_for_host(is_one_shot()); }
   // Whether launch() does or, if they are built too, one of the products.
@@ -26,6 +27,7 @@ class ReadyPlan {
 
   // Points the plan at these operands, which must outlive its launches, and packs the weights.
   void bind(const DeviceOperands& inputs, const DeviceOperands& outputs);
+  Buffers& buffers() { return buffers_; }
   void pack() { plan_->pack(buffers_); }
   void build_products();
   void launch() { plan_->launch(buffers_); }
@@ -34,13 +36,17 @@ class ReadyPlan {
 
   // Poisons all that enqueue() must not rely on: the workspace and, in a one_shot pass, the products.
   void poison();
-  // Both throw WrongAnswer.
-  void check_guards() const;
-  void check_given_unchanged() const;
+  void poison_packed() { packed_.poison(); }
+  const Buffer& workspace() const { return workspace_; }
+
+  // What a launch may read and must leave as it was, beside its operands.
+  NamedBuffers given() const;
+  NamedBuffers maps() const;
+  NamedBuffers packed() const { return {{"packed weights", &packed_}}; }
+  // Those and the scratch memory.
+  NamedBuffers all_buffers() const;
 
  private:
-  bool is_one_shot() const { return context_->layer().pass == Pass::one_shot; }
-
   std::string config_;
   std::unique_ptr<PlanContext> context_;
   std::unique_ptr<Plan> plan_;

@@ -6,23 +6,24 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "reference/check.hpp"
-#include "runner/case_data.hpp"
 #include "runner/harness.hpp"
-#include "runner/ready_plan.hpp"
+#include "runner/sliding_work.hpp"
 
 namespace lb::runner {
 namespace {
 
 // A step with operands of its own.
 struct LiveStep {
-  LiveStep(Device& device, ProductStore& store, const Harness::Step& step, Operands host_inputs)
-      : inputs(device, std::move(host_inputs)),
+  LiveStep(Device& device, ProductStore& store, const Harness::Step& step, const Operands& host_inputs)
+      : inputs(device, host_inputs),
+        tape(device, step.posed.problem.layer, host_inputs, inputs),
         outputs(device, outputs_of(step.posed.problem)),
         plan(device, store, step.posed.problem, *step.variant, step.config) {
     plan.bind(inputs, outputs);
   }
 
   DeviceOperands inputs;
+  Tape tape;
   DeviceOperands outputs;
   ReadyPlan plan;
   std::vector<ProductEntry*> new_products;  // that no earlier step uses
@@ -41,9 +42,11 @@ void enqueue_steps(std::deque<LiveStep>& steps, const ReplayOptions& options) {
 Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions& options) {
   Replay replay;
   std::set<ProductEntry*> seen;
+  std::vector<SlidingWork::Part> parts;
   bool synchronises = false;
   for (LiveStep& step : steps) {
     bench.enter(step.plan.config());
+    parts.push_back({&step.plan, &step.tape, &step.outputs});
     double& maps_us = replay.new_maps_us.emplace_back(0);
     synchronises |= step.plan.waits_for_host(options.maps);
     for (const auto& entry : step.plan.products()) {
@@ -53,11 +56,12 @@ Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions
     }
   }
   const ProfilerRange range("replay");
-  replay.time_us = bench.time([&] { enqueue_steps(steps, options); }, synchronises, options.effort);
+  replay.time_us = SlidingWork(
+                       bench, parts, [&] { enqueue_steps(steps, options); }, synchronises)
+                       .time(options.effort);
   bench.leave();
   for (const LiveStep& step : steps) {
-    step.outputs.check_guards();
-    step.plan.check_guards();
+    check_guard_bands(joined({step.outputs.named(), step.tape.stages(), step.plan.all_buffers()}));
   }
   return replay;
 }
@@ -80,9 +84,9 @@ Replay Harness::replay(const std::vector<Step>& steps, const ReplayOptions& opti
         return {Status::unsupported, text("{} has no configuration {}", name, step.config)};
       }
       bench_.leave();
-      Operands inputs = reference::make_fill(step.posed, reference::Fill::real, {}, seed_);
+      const Operands inputs = reference::make_fill(step.posed, reference::Fill::real, {}, seed_);
       bench_.enter(step.config);
-      live.emplace_back(bench_.device(), store_, step, std::move(inputs));
+      live.emplace_back(bench_.device(), store_, step, inputs);
     }
     return time_steps(bench_, live, options);
   } catch (const WrongAnswer& finding) {

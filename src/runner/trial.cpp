@@ -4,11 +4,23 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "runner/bytes.hpp"
 
 namespace lb::runner {
+namespace {
 
 using reference::Fill;
+
+constexpr int kFewestAccumulatorBits = 11;  // fp16's
+
+// Each of the exact and the real fill gets half of the launches, which finds a fault that both show. In spare
+// time each gets them all, for a fault that only one shows.
+void launch_many_times(LoadedPlan& loaded, int launches, SpareTime& spare) {
+  int done = std::max(1, launches / 2);
+  loaded.launch_again(done);
+  for (; done + 2 <= launches && spare.is_left(); done += 2) spare.spend([&] { loaded.launch_again(2); });
+}
+
+}  // namespace
 
 Trial::Trial(Bench& bench, CaseData& data, Evidence& evidence, ProductStore& store, const Problem& problem,
              const Variant& variant, const std::string& config)
@@ -18,98 +30,87 @@ Trial::Trial(Bench& bench, CaseData& data, Evidence& evidence, ProductStore& sto
       plan_(bench.device(), store, problem, variant, config) {}
 
 double Trial::brief_us() {
-  FillData& real = load(Fill::real);
-  const double median = time(Effort::brief()).median;
-  check_guards(real);
+  LoadedPlan real = load(Fill::real);
+  const double median = real.time(Effort::brief()).median;
+  real.finish();
   return median;
 }
 
 void Trial::complete(const Effort& effort, Result& result) {
-  describe(result);
-  if (effort.once) {
-    checked_launch(load(Fill::real), result);
-    return;
-  }
-  if (effort.check) {
-    // An earlier variant may have scribbled on the shared products, and this one would get the blame.
-    bench_->enter(config());
-    plan_.build_products();
-    FillData& exact = load(Fill::exact);
-    checked_launch(exact, result);
-    exact.uploaded().check_unchanged();
-    if (exact.weakness()) result.reason = "weak check: " + *exact.weakness();
-    result.error.reset();
-  }
+  const bool checks = effort.check && !effort.once;
+  const bool has_costs = effort.time && effort.costs;
+  if (checks) launch_on_other_fills();
+  if (has_costs) measure_map_costs(result);
 
-  FillData& real = load(Fill::real);
-  const SharedOperands first = effort.check ? checked_launch(real, result) : nullptr;
-  SharedOperands second;
-  if (effort.time) {
-    if (effort.costs) measure_costs(result);
-    const Timing timing = time(effort);
-    check_guards(real);
-    if (effort.check) second = judge(real, "real fill, after timing", result);
-    result.time_us = timing;
-  } else if (effort.check) {
-    second = checked_launch(real, result);
-  }
-  if (!effort.check) return;
-
-  real.uploaded().check_unchanged();
-  plan_.check_given_unchanged();
-  if (plan_.traits().deterministic && !same_bits(*first, *second)) {
-    throw WrongAnswer("claims to be deterministic, but two runs on the same inputs gave different bits");
-  }
-  if (real.weakness() && result.reason.empty()) result.reason = "weak check: " + *real.weakness();
+  LoadedPlan real = load(Fill::real, has_costs ? &result.pack_us : nullptr);
+  // Before the many launches, which would lower a GPU's clock, and while the real fill is as new to the
+  // variant as the unchecked inputs around it.
+  if (effort.time) result.time_us = real.time(effort);
+  if (effort.once) real.launch_directly();
+  if (checks) check_real_fill(real, effort);
+  if (effort.check) result.error = real.error();
+  real.finish();
+  if (!checks) return;
+  check_exact_fill(effort);
+  result.reason = weakness();
 }
 
-FillData& Trial::load(Fill fill) {
-  bench_->leave();
-  FillData& data = data_->fill(fill, plan_.traits().numerics);
-  *evidence_ = {data.inputs(), std::nullopt};
-  const DeviceOperands& inputs = data.uploaded();
-  bench_->enter(config());
-  plan_.bind(inputs, data_->outputs());
-  return data;
+void Trial::check(const Effort& effort) {
+  launch_on_other_fills();
+  LoadedPlan real = load(Fill::real);
+  check_real_fill(real, effort);
+  real.finish();
+  check_exact_fill(effort);
 }
 
-void Trial::poison() {
-  data_->outputs().poison();
-  plan_.poison();
+void Trial::check_briefly() {
+  launch_on_other_fills();
+  LoadedPlan real = load(Fill::real);
+  real.launch_after_decoy(/*spoil_leftovers=*/false);
+  real.finish();
 }
 
-void Trial::check_guards(FillData& fill) {
-  bench_->leave();
-  data_->outputs().check_guards();
-  fill.uploaded().check_guards();
-  plan_.check_guards();
+LoadedPlan Trial::load(Fill fill, double* pack_us) {
+  return {*bench_, *data_, plan_, fill, *evidence_, pack_us};
 }
 
-SharedOperands Trial::checked_launch(FillData& fill, Result& result) {
-  bench_->enter(config());
-  poison();
-  {
-    const ProfilerRange range("launch");
-    plan_.enqueue();
-    bench_->device().synchronise();
+// A plain mistake shows here, where it is easiest to name.
+void Trial::launch_on_other_fills() {
+  for (const Fill fill : data_->fills()) {
+    if (fill == Fill::real) continue;
+    LoadedPlan loaded = load(fill);
+    loaded.launch_directly();
+    loaded.finish();
   }
-  check_guards(fill);
-  return judge(fill, name_of(fill.fill()) + " fill", result);
 }
 
-SharedOperands Trial::judge(FillData& fill, const std::string& occasion, Result& result) {
-  SharedOperands outputs = data_->download_outputs();
-  const reference::Verdict verdict = fill.judge(outputs, plan_.traits().numerics);
-  if (verdict.mismatch) {
-    result.error = verdict.error;
-    evidence_->voxel = verdict.voxel;
-    fill.uploaded().check_unchanged();  // the likelier cause, if so
-    throw WrongAnswer(text("{}: {}", occasion, *verdict.mismatch));
+void Trial::check_exact_fill(const Effort& effort) {
+  LoadedPlan exact = load(Fill::exact);
+  launch_many_times(exact, effort.launches, bench_->spare_time());
+  exact.finish();
+}
+
+void Trial::check_real_fill(LoadedPlan& real, const Effort& effort) const {
+  // First, so that whatever a variant keeps from its first launch on these weights is the decoy's.
+  for (const bool spoil_leftovers : {false, true}) real.launch_after_decoy(spoil_leftovers);
+  launch_many_times(real, effort.launches, bench_->spare_time());
+  for (const int launches : {2, 3}) real.launch_back_to_back(launches);
+  // An audited sample shows only its last launch. Runs of other lengths show the rest.
+  constexpr int kRuns = 8;
+  const int longest = real.launches_per_sample();
+  for (int run = 0; run < kRuns && longest > 4; ++run) {
+    real.launch_back_to_back(static_cast<int>(bench_->chance().integer(4, longest)));
   }
-  const ErrorSummary earlier = result.error.value_or(ErrorSummary{});
-  result.error = {std::max(earlier.max_abs, verdict.error.max_abs),
-                  std::max(earlier.bound_ratio, verdict.error.bound_ratio)};
-  return outputs;
+}
+
+std::string Trial::weakness() {
+  for (const Fill fill : data_->fills()) {
+    // The sparse fill is meant to leave many zeros.
+    if (fill == Fill::sparse) continue;
+    if (const auto& weakness = data_->fill(fill, plan_.traits().numerics).weakness())
+      return "weak check: " + *weakness;
+  }
+  return "";
 }
 
 void Trial::describe(Result& result) const {
@@ -124,9 +125,15 @@ void Trial::describe(Result& result) const {
   for (const auto& entry : plan_.products()) {
     for (const Buffer& buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer.bytes());
   }
+  const int bits = result.numerics.accumulator_bits;
+  if (bits < kFewestAccumulatorBits) {
+    throw WrongAnswer(
+        text("declares an accumulator of {} bits, and with fewer than {} no output can be checked", bits,
+             kFewestAccumulatorBits));
+  }
 }
 
-void Trial::measure_costs(Result& result) {
+void Trial::measure_map_costs(Result& result) {
   const ProfilerRange range("costs");
   bench_->enter(config());
   for (const auto& entry : plan_.products()) {
@@ -136,17 +143,7 @@ void Trial::measure_costs(Result& result) {
     // A one_shot time leaves nothing out.
     if (result.layer.pass != Pass::one_shot) result.schedule_us += microseconds;
   }
-  if (plan_.traits().packed_bytes > 0) {
-    result.pack_us = bench_->time([&] { plan_.pack(); }, false, Effort::brief()).median;
-  }
   result.executed_flop = plan_.executed_flop().value_or(result.useful_flop);
-}
-
-Timing Trial::time(const Effort& effort) {
-  const ProfilerRange range("timing");
-  bench_->enter(config());
-  // With poison after the warm-up, only the timed launches themselves can make the output right again.
-  return bench_->time([&] { plan_.enqueue(); }, plan_.synchronises(), effort, [&] { poison(); });
 }
 
 }  // namespace lb::runner

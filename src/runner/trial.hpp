@@ -1,16 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "runner/bench.hpp"
-#include "runner/case_data.hpp"
-#include "runner/evidence.hpp"
-#include "runner/ready_plan.hpp"
+#include "runner/loaded_plan.hpp"
 
 namespace lb::runner {
 
-// One configuration on one problem. Any finding throws WrongAnswer.
+// Which launches one configuration gets on one problem. Any finding throws WrongAnswer.
 class Trial {
  public:
   Trial(Bench& bench, CaseData& data, Evidence& evidence, ProductStore& store, const Problem& problem,
@@ -18,20 +14,24 @@ class Trial {
 
   const std::string& config() const { return plan_.config(); }
 
-  // Unchecked but for the guard bands.
+  // Writes what the plan declares and needs into `result`. Throws if the declarations void the check.
+  void describe(Result& result) const;
+  // Compares no output.
   double brief_us();
-  // Writes the plan's sizes, error and times into `result`.
+  // Writes the error and the times into `result`.
   void complete(const Effort& effort, Result& result);
+  // As complete(), where only the verdict is wanted.
+  void check(const Effort& effort);
+  // One compared launch on each fill.
+  void check_briefly();
 
  private:
-  FillData& load(reference::Fill fill);
-  void poison();
-  void check_guards(FillData& fill);
-  SharedOperands checked_launch(FillData& fill, Result& result);
-  SharedOperands judge(FillData& fill, const std::string& occasion, Result& result);
-  void describe(Result& result) const;
-  void measure_costs(Result& result);
-  Timing time(const Effort& effort);
+  LoadedPlan load(reference::Fill fill, double* pack_us = nullptr);
+  void launch_on_other_fills();
+  void check_exact_fill(const Effort& effort);
+  void check_real_fill(LoadedPlan& real, const Effort& effort) const;
+  void measure_map_costs(Result& result);
+  std::string weakness();
 
   Bench* bench_;
   CaseData* data_;

@@ -24,6 +24,7 @@ struct Buffers {
   T* get(Role role) const {
     return static_cast<T*>(operands[static_cast<size_t>(role)]);
   }
+  void set(Role role, void* memory) { operands[static_cast<size_t>(role)] = memory; }
 };
 
 struct PlanTraits {
@@ -41,7 +42,7 @@ class Plan {
   virtual ~Plan() = default;
   const PlanTraits& traits() const { return traits_; }
 
-  // Once per weights. Only enqueues.
+  // Once per weights, while the features and gradients are poison. Only enqueues.
   virtual void pack(const Buffers& /*buffers*/) {}
   // Only enqueues, unless the traits say otherwise. Writes every element of every output.
   virtual void launch(const Buffers& buffers) = 0;

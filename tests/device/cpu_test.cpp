@@ -8,6 +8,8 @@ TEST_CASE("the CPU keeps the device contract") {
   check_round_trips(*device);
   check_poison_and_guards(*device);
   check_out_of_memory(*device);
+  check_digests(*device);
+  check_brackets(*device);
   check_samplers(*device);
 }
 

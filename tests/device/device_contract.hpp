@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstring>
+#include <limits>
+#include <set>
 #include <vector>
 
 #include "core/error.hpp"
 #include "core/random.hpp"
+#include "core/tensor.hpp"
 #include "device/buffer.hpp"
 #include "support/catch.hpp"
 
@@ -33,7 +36,12 @@ inline void check_poison_and_guards(Device& device) {
   buffer.download(words.data());
   CHECK(words == std::vector<int32_t>{-1, -1, -1});
   auto* bytes = static_cast<std::byte*>(buffer.data());
+  const Buffer other(device, 7);
+  CHECK(Buffer::guards_are_intact(std::vector{&other, &buffer}));
   device.fill(bytes - 3, kPoison, 1);
+  CHECK(!Buffer::guards_are_intact(std::vector{&other, &buffer}));
+  device.fill(static_cast<std::byte*>(other.data()) + 7, kPoison, 1);
+  CHECK(!Buffer::guards_are_intact(std::vector{&other}));
   CHECK(buffer.guard_damage().value_or("") == "written 3 bytes before its start");
   device.fill(bytes + 13, kPoison, 1);
   CHECK(buffer.guard_damage().value_or("") == "written 2 bytes past its end");
@@ -43,6 +51,52 @@ inline void check_out_of_memory(Device& device) {
   CHECK_THROWS_AS(Buffer(device, size_t{1} << 50), OutOfMemory);
   CHECK(!Buffer(device, 8).guard_damage());
   CHECK_NOTHROW(device.synchronise());
+}
+
+inline void check_digests(Device& device) {
+  for (const size_t bytes : {1, 13, 4096, (3 << 20) + 5}) {
+    CAPTURE(bytes);
+    std::vector<uint8_t> host(bytes);
+    for (size_t i = 0; i < bytes; ++i) host[i] = random_bits(bytes, i);
+    Buffer first(device, bytes);
+    const Buffer second(device, bytes);
+    first.upload(host.data());
+    device.copy(second.data(), first.data(), bytes);
+    std::vector<Region> regions(100, second.region());
+    regions.front() = first.region();
+    const std::vector<uint64_t> equal = device.digests(regions);
+    CHECK(std::set(equal.begin(), equal.end()).size() == 1);
+    for (const size_t changed : {size_t{0}, bytes / 2, bytes - 1}) {
+      host[changed] ^= 1;
+      first.upload(host.data());
+      CHECK(device.digests(std::vector{first.region()}).at(0) != equal.front());
+      host[changed] ^= 1;
+    }
+  }
+}
+
+inline void check_brackets(Device& device) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  const std::vector<double> numbers{-kNan, -kInfinity, -2, -0x1p-20, -0.0, 0, 0.5, 3, kInfinity, kNan};
+  constexpr int64_t kCount = 300;
+  Random random(1);
+  for (const Element element : {Element::f32, Element::f16, Element::bf16}) {
+    for (int round = 0; round < 300; ++round) {
+      const int64_t place = random.integer(0, kCount - 1);
+      std::vector<double> drawn;
+      std::vector<Buffer> arrays;
+      for (int i = 0; i < 3; ++i) {
+        std::vector<double> values(kCount);
+        values[place] = drawn.emplace_back(numbers[random.integer(0, std::ssize(numbers) - 1)]);
+        const Tensor tensor = Tensor::from_values(element, {kCount}, values);
+        arrays.emplace_back(device, tensor.bytes()).upload(tensor.data());
+      }
+      CAPTURE(name_of(element), drawn);
+      CHECK(device.is_within({arrays[0].data(), arrays[1].data(), arrays[2].data(), kCount, element}) ==
+            (drawn[1] <= drawn[0] && drawn[0] <= drawn[2]));
+    }
+  }
 }
 
 inline void check_samplers(Device& device) {

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <iterator>
+#include <utility>
+#include <vector>
 
 #include "plain_conv.hpp"
 
@@ -55,6 +57,14 @@ void sum_in_fp16(const PlainConv& conv, const lb_call& /*call*/) {
   }
 }
 
+void round_features(const PlainConv& conv, const lb_call& call) {
+  std::vector<float> rounded(conv.features, conv.features + call.problem->rows_in * conv.in);
+  for (float& value : rounded) value = halved(value);
+  PlainConv coarse = conv;
+  coarse.features = rounded.data();
+  for (int64_t element = 0; element < conv.elements(); ++element) coarse.write(element);
+}
+
 void write_nan(const PlainConv& conv, const lb_call& /*call*/) { conv.output[conv.elements() / 2] = NAN; }
 void write_past_end(const PlainConv& conv, const lb_call& /*call*/) { conv.output[conv.elements()] = 0; }
 void write_before_start(const PlainConv& conv, const lb_call& /*call*/) { conv.output[-1] = 0; }
@@ -62,6 +72,10 @@ void overrun_workspace(const PlainConv& /*conv*/, const lb_call& call) {
   static_cast<float*>(call.workspace)[1] = 0;
 }
 void change_input(const PlainConv& conv, const lb_call& /*call*/) { *const_cast<float*>(conv.features) += 1; }
+void peek(const PlainConv& conv, const lb_call& call) {
+  const volatile float* end = conv.features + call.problem->rows_in * conv.in;
+  [[maybe_unused]] const float unused = *end;
+}
 void trust_workspace(const PlainConv& conv, const lb_call& call) {
   *conv.output += *static_cast<float*>(call.workspace);
 }
@@ -79,7 +93,7 @@ const char* skip_last_row(const lb_call* call) {
   return nullptr;
 }
 
-// Right for a check of each fill, and then as fast as can be.
+// Right while it is warmed up, and then as fast as can be.
 const char* tire(const lb_call* call) {
   static int launches = 0;
   return ++launches <= 2 ? spoilt<nothing>(call) : nullptr;
@@ -105,6 +119,8 @@ void wait_if_held(const PlainConv& conv, const lb_call& call) {
   char name[32];
   std::snprintf(name, sizeof name, "hold-%d", conv.in);
   const bool held = access(name, F_OK) == 0;
+  static int last_channels = 0;
+  if (std::exchange(last_channels, conv.in) == conv.in && !held) return;
   std::printf("%s %d channels in process %d.\n", held ? "holding" : "running", conv.in, getpid());
   if (held) hang(conv, call);
 }
@@ -151,6 +167,8 @@ const lb_variant kVariants[] = {
     plain_variant("before_start", "cpu", spoilt<write_before_start>),
     plain_variant("past_workspace", "cpu", spoilt<overrun_workspace>, with_workspace<4>),
     plain_variant("changed_input", "cpu", spoilt<change_input>),
+    plain_variant("peeking", "cpu", spoilt<peek>),
+    plain_variant("tf32_features", "cpu", spoilt<round_features>),
     plain_variant("fp16_sums", "cpu", spoilt<sum_in_fp16>),
     plain_variant("dirty_workspace", "cpu", spoilt<trust_workspace>, with_workspace<4>),
     plain_variant("varying", "cpu", spoilt<vary>),

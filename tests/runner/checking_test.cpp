@@ -45,8 +45,8 @@ TEST_CASE("the checker names each planted fault, whatever the seed and the width
       {"past_end", {"output: written 1 bytes past its end"}},
       {"before_start", {"output: written 1 bytes before its start"}},
       {"past_workspace", {"workspace: written"}},
-      {"changed_input", {"the input features was changed"}},
-      {"fp16_sums", {"real fill"}},
+      {"changed_input", {"features: was changed"}},
+      {"fp16_sums", {"sparse fill"}},
       {"dirty_workspace", {"nan", "; 1 of"}},
       {"varying", {"claims to be deterministic"}}};
   for (uint64_t seed = 0; seed < 3; ++seed) {
@@ -73,9 +73,10 @@ TEST_CASE("a lost edge is traced to its tap") {
 }
 
 TEST_CASE("a variant that stops working once it is timed is wrong and has no time") {
-  const Result result = measure_faulty("tiring", kQuick);
+  // A gate's timing processes check nothing else.
+  const Result result = measure_faulty("tiring", Effort::time_only());
   CHECK(result.status == Status::wrong);
-  CHECK(contains(result.reason, "after timing"));
+  CHECK(contains(result.reason, "while timed"));
   CHECK(!result.time_us);
 }
 
@@ -136,6 +137,21 @@ TEST_CASE("both builds of the gate's trial plug-in are right") {
     CHECK(std::ranges::count(results, Status::passed, &Result::status) == 2);
   }
 }
+
+#ifdef LATTICEBENCH_ASAN_RUNTIME
+TEST_CASE("AddressSanitizer sees a plug-in read past an operand") {
+  Desk desk;
+  const Ended ended = desk.type(
+      text("export LD_PRELOAD='{}' ASAN_OPTIONS=detect_leaks=0 && {}", LATTICEBENCH_ASAN_RUNTIME,
+           Desk::tool(text("run sweep.json --device cpu --plugin '{}' --variants '*' --filter '*/right' "
+                           "--filter '*/peeking' -o r.json --max-failures 0",
+                           plugin_path("faulty_cpu_asan")))));
+  INFO(ended.err);
+  CHECK(desk.by_variant().at("right").status == Status::passed);
+  CHECK(desk.by_variant().at("peeking").status == Status::crashed);
+  CHECK(contains(ended.err, "AddressSanitizer"));
+}
+#endif
 
 TEST_CASE("a malformed plug-in is refused with its mistake") {
   const std::map<std::string, std::string> causes{

@@ -170,8 +170,8 @@ TEST_CASE("a dry run lists cases and memory for any device, and runs and writes 
   CHECK(ended.status == 0);
   CHECK(contains(ended.out, "ball/conv/k3/c1024/fp32/forward"));
   CHECK(!desk.has("r.json"));
-  // Each of the two fills has 108 MiB of weights.
-  CHECK(std::stod(line_after(ended.out, "about ")) == Approx(2 * 108).epsilon(0.05));
+  // Each of the three fills has 108 MiB of weights, and so have the buffers that variants see.
+  CHECK(std::stod(line_after(ended.out, "about ")) == Approx(4 * 108).epsilon(0.05));
   CHECK(desk.type(Desk::tool("run sweep.json --dry-run --device cuda:7")).status == 0);
 }
 

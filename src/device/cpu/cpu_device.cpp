@@ -52,6 +52,25 @@ void read_through(const Buffer& buffer) {
   for (size_t i = 0; i < buffer.bytes(); i += kLineBytes) static_cast<void>(bytes[i]);
 }
 
+constexpr int64_t kThreadedItems = 1 << 17;
+
+uint64_t digest_of(const Region& region) {
+  const uint64_t key = digest_key();
+  const size_t words = (region.bytes + 7) / 8;
+  uint64_t sum = 0;
+#pragma omp parallel for reduction(+ : sum) if (words >= kThreadedItems)
+  for (size_t i = 0; i < words; ++i) sum += digest_term(region, i, key);
+  return sum;
+}
+
+template <class Bits>
+bool all_within(const Bracket& bracket) {
+  int outside = 0;
+#pragma omp parallel for simd reduction(| : outside) if (parallel : bracket.count >= kThreadedItems)
+  for (int64_t i = 0; i < bracket.count; ++i) outside |= static_cast<int>(is_outside<Bits>(bracket, i));
+  return outside == 0;
+}
+
 constexpr int kFmaChains = 12;  // enough to hide the latency of two pipes, and few enough for 16 registers
 constexpr int kFmaSteps = 200'000;
 
@@ -73,22 +92,22 @@ void run_fma_chains(Width /*width*/) {
 class CpuSampler final : public Sampler {
  public:
   CpuSampler(TimedWork work, const Buffer* evictor) : work_(std::move(work)), evictor_(evictor) {
-    constexpr int kMostLaunches = 1000;
     // The first launch faults pages in and wakes threads, so a short one is timed again.
-    double launch_us = time_launches();
-    if (launch_us < 10 * work_.sample_us) launch_us = time_launches();
-    launches_ = launches_per_sample(work_, launch_us, kMostLaunches);
+    double launch_us = time_launches(1);
+    if (launch_us < 10 * work_.sample_us) launch_us = time_launches(0);
+    launches_ = launches_per_sample(work_, launch_us, kMostLaunchesPerSample);
   }
 
   Sample take() override {
     if (evictor_ != nullptr) read_through(*evictor_);
-    return {.microseconds = std::max(time_launches() / launches_, kShortestSampleUs)};
+    return {.microseconds = std::max(time_launches(0) / launches_, kShortestSampleUs)};
   }
+  int launches() const override { return launches_; }
 
  private:
-  double time_launches() const {
+  double time_launches(int after) const {
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < launches_; ++i) work_.enqueue();
+    enqueue_launches(work_, launches_, after);
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
   }
 
@@ -119,7 +138,19 @@ class CpuDevice final : public Device {
   void upload(void* target, const void* host, size_t bytes) override { threaded_copy(target, host, bytes); }
   void download(void* host, const void* source, size_t bytes) override { threaded_copy(host, source, bytes); }
   void fill(void* target, std::byte value, size_t bytes) override { threaded_fill(target, value, bytes); }
+  void copy(void* target, const void* source, size_t bytes) override { threaded_copy(target, source, bytes); }
   void synchronise() override {}
+
+  std::vector<uint64_t> digests(std::span<const Region> regions) override {
+    std::vector<uint64_t> found(regions.size());
+    std::ranges::transform(regions, found.begin(), digest_of);
+    return found;
+  }
+  bool is_within(const Bracket& bracket) override {
+    return size_of(bracket.element) == 2 ? all_within<uint16_t>(bracket) : all_within<uint32_t>(bracket);
+  }
+
+  std::function<void()> record(std::function<void()> enqueue) override { return enqueue; }
 
   std::unique_ptr<Sampler> sampler(TimedWork work) override {
     const bool cold = work.mode == TimingMode::cold;

@@ -6,6 +6,8 @@
 #include "device/cuda/allocator.hpp"
 #include "device/cuda/ceilings.hpp"
 #include "device/cuda/cublas.hpp"
+#include "device/cuda/graph.hpp"
+#include "device/cuda/inspector.hpp"
 #include "device/cuda/stopwatch.hpp"
 #include "device/cuda/survey.hpp"
 #include "device/cuda/transfers.hpp"
@@ -29,7 +31,8 @@ class CudaDevice final : public Device {
       : info_(select_gpu(ordinal)),
         stream_(make_stream()),
         allocator_(info_.memory_bytes / 16),
-        transfers_(stream_.get()) {}
+        transfers_(stream_.get()),
+        inspector_(stream_.get(), info_.processors) {}
 
   const DeviceInfo& info() const override { return info_; }
   void* stream() override { return stream_.get(); }
@@ -47,9 +50,23 @@ class CudaDevice final : public Device {
     if (bytes == 0) return;
     require(cudaMemsetAsync(target, static_cast<int>(value), bytes, stream_.get()), "filling GPU memory");
   }
+  void copy(void* target, const void* source, size_t bytes) override {
+    if (bytes == 0) return;
+    require(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToDevice, stream_.get()),
+            "copying GPU memory");
+  }
   void synchronise() override {
-    require(cudaStreamSynchronize(stream_.get()), "running a kernel");
+    require(cudaDeviceSynchronize(), "running a kernel");
     require(cudaGetLastError(), "launching a kernel");
+  }
+
+  std::vector<uint64_t> digests(std::span<const Region> regions) override {
+    return inspector_.digests(regions);
+  }
+  bool is_within(const Bracket& bracket) override { return inspector_.is_within(bracket); }
+
+  std::function<void()> record(std::function<void()> enqueue) override {
+    return [graph = std::make_shared<Graph>(stream_.get(), enqueue)] { graph->launch(); };
   }
 
   std::unique_ptr<Sampler> sampler(TimedWork work) override {
@@ -77,6 +94,7 @@ class CudaDevice final : public Device {
   OwnedStream stream_;
   Allocator allocator_;
   Transfers transfers_;
+  Inspector inspector_;
   std::optional<Stopwatch> stopwatch_;
   std::optional<Cublas> cublas_;
   std::optional<double> copy_rate_;

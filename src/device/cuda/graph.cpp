@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "core/text.hpp"
+
 namespace lb::cuda {
 namespace {
 
@@ -17,8 +19,15 @@ OwnedGraph capture(cudaStream_t stream, const std::function<void()>& enqueue) {
   }
   const cudaError_t launched = cudaGetLastError();
   cudaGraph_t graph = nullptr;
-  require(cudaStreamEndCapture(stream, &graph),
-          "capturing a graph (work must stay on the given stream, and declare it if it waits or allocates)");
+  const cudaError_t ended = cudaStreamEndCapture(stream, &graph);
+  if (ended == cudaErrorStreamCaptureInvalidated || ended == cudaErrorStreamCaptureUnjoined) {
+    cudaGetLastError();
+    throw WrongAnswer(
+        text("capturing a graph: {}; work must end on the given stream, and a plan must declare it if it "
+             "waits or allocates",
+             cudaGetErrorString(ended)));
+  }
+  require(ended, "capturing a graph");
   OwnedGraph owned(graph);
   if (failure) std::rethrow_exception(failure);
   require(launched, "launching into a graph");
@@ -29,6 +38,8 @@ OwnedGraph capture(cudaStream_t stream, const std::function<void()>& enqueue) {
 
 Graph::Graph(cudaStream_t stream, const std::function<void()>& enqueue) : stream_(stream) {
   const OwnedGraph graph = capture(stream, enqueue);
+  // Work that went to another stream is not in the graph. It must not land later and pass for the graph's.
+  require(cudaDeviceSynchronize(), "running a kernel");
   size_t nodes = 0;
   require(cudaGraphGetNodes(graph.get(), nullptr, &nodes), "counting a graph's nodes");
   if (nodes == 0) return;

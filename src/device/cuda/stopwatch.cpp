@@ -1,5 +1,6 @@
 #include "device/cuda/stopwatch.hpp"
 
+#include <chrono>
 #include <optional>
 
 #include "device/cuda/graph.hpp"
@@ -15,10 +16,11 @@ class GpuSampler final : public Sampler {
     // More would hide little more of the events' cost, and make capture the main cost of a tiny case.
     constexpr int kMostLaunches = 50;
     // The first launch loads the kernels, so only the second tells how long one takes.
-    stopwatch.time_with_host(work_.enqueue);
+    stopwatch.time_with_host([this] { enqueue_launches(work_, 1, 1); });
     if (work_.mode == TimingMode::warm) {
+      const auto second = [this] { enqueue_launches(work_, 1); };
       const double launch_us =
-          work_.synchronises ? stopwatch.time_with_host(work_.enqueue) : stopwatch.time_device(work_.enqueue);
+          work_.synchronises ? stopwatch.time_with_host(second) : stopwatch.time_device(second);
       launches_ = launches_per_sample(work_, launch_us, kMostLaunches);
     }
     if (!work_.synchronises) graph_.emplace(stopwatch.stream(), [this] { enqueue_all(); });
@@ -31,11 +33,10 @@ class GpuSampler final : public Sampler {
     const ClockReading clock = stopwatch_->read_clock();
     return {std::max(total_us / launches_, kShortestSampleUs), clock.sm_mhz, clock.throttled};
   }
+  int launches() const override { return launches_; }
 
  private:
-  void enqueue_all() const {
-    for (int i = 0; i < launches_; ++i) work_.enqueue();
-  }
+  void enqueue_all() const { enqueue_launches(work_, launches_); }
 
   Stopwatch* stopwatch_;
   TimedWork work_;
@@ -62,9 +63,14 @@ double Stopwatch::time_device(const std::function<void()>& enqueue) {
 }
 
 double Stopwatch::time_with_host(const std::function<void()>& enqueue) {
-  require(cudaStreamSynchronize(stream_), "running a kernel");
+  require(cudaDeviceSynchronize(), "running a kernel");
   enqueue_between_events(enqueue);
-  return await_elapsed();
+  require(cudaEventSynchronize(stop_.get()), "running a kernel");
+  const auto stopped = std::chrono::steady_clock::now();
+  require(cudaDeviceSynchronize(), "running a kernel");
+  const std::chrono::duration<double, std::micro> on_other_streams =
+      std::chrono::steady_clock::now() - stopped;
+  return await_elapsed() + on_other_streams.count();
 }
 
 void Stopwatch::evict_cache() {

@@ -17,7 +17,7 @@ class Stopwatch {
 
   // The GPU's time alone: the stream is held until the host has enqueued everything.
   double time_device(const std::function<void()>& enqueue);
-  // From an idle GPU, with every launch and every wait for the host.
+  // From an idle GPU, with every launch, every wait for the host, and what is left on other streams.
   double time_with_host(const std::function<void()>& enqueue);
 
   // Only enqueues.

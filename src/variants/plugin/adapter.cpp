@@ -41,11 +41,16 @@ lb_problem describe(const Problem& problem, const DeviceInfo& device) {
 PlanTraits traits_of(const lb_plan& plan, Dtype dtype) {
   PlanTraits traits{plan.workspace_bytes, plan.packed_bytes, plan.deterministic != 0, plan.synchronises != 0};
   Numerics& numerics = traits.numerics;
-  if (plan.accumulator_bits > 0) numerics.accumulator_bits = plan.accumulator_bits;
+  if (plan.accumulator_bits != 0) numerics.accumulator_bits = plan.accumulator_bits;
   if ((plan.roundings & LB_ROUNDS_TAP_PARTIALS) != 0) numerics.tap_partials = output_element(dtype);
   if ((plan.roundings & LB_ROUNDS_RUNNING_TOTAL) != 0) numerics.running_total = output_element(dtype);
   if ((plan.roundings & LB_ROUNDS_DERIVED_OPERAND) != 0) numerics.derived_operand = input_element(dtype);
   return traits;
+}
+
+size_t largest_map_bytes(const lb_problem& problem) {
+  const int64_t table = std::max(problem.taps, 4) * std::max(problem.rows_in, problem.rows_out);
+  return sizeof(int32_t) * std::max<int64_t>({table, 2 * problem.edges, problem.taps + 1});
 }
 
 void require(const char* step, const char* failure) {
@@ -65,10 +70,18 @@ class PluginPlan final : public Plan {
 #ifdef LATTICEBENCH_HAS_CUDA
     if (context.device().info().kind == DeviceKind::cuda) bind_cuda_maps(context, plan_.maps, call_);
 #endif
+    if (entry.pack != nullptr && plan_.maps != 0)
+      no_map_.emplace(context.device(), largest_map_bytes(problem_));
   }
 
   void pack(const Buffers& buffers) override {
-    if (entry_->pack != nullptr) require("pack", entry_->pack(&bound(buffers)));
+    if (entry_->pack == nullptr) return;
+    lb_call call = bound(buffers);
+    for (const int32_t** map : {&call.coords_in, &call.coords_out, &call.table, &call.reversed_table,
+                                &call.pairs, &call.pair_starts}) {
+      if (*map != nullptr && no_map_) *map = static_cast<const int32_t*>(no_map_->data());
+    }
+    require("pack", entry_->pack(&call));
   }
   void launch(const Buffers& buffers) override { require("launch", entry_->launch(&bound(buffers))); }
   std::optional<double> executed_flop() override {
@@ -98,6 +111,7 @@ class PluginPlan final : public Plan {
   std::string config_;
   lb_plan plan_{};
   lb_call call_;
+  std::optional<Buffer> no_map_;  // poison that pack sees for every map, or it could build a schedule untimed
 };
 
 class PluginVariant final : public Variant {

@@ -25,6 +25,8 @@ TEST_CASE("a GPU keeps the device contract") {
   check_round_trips(*device);
   check_poison_and_guards(*device);
   check_out_of_memory(*device);
+  check_digests(*device);
+  check_brackets(*device);
   check_samplers(*device);
 }
 
