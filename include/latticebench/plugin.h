@@ -37,7 +37,7 @@ typedef struct lb_plan {
   uint32_t maps;
   uint32_t roundings;
   size_t workspace_bytes, packed_bytes;
-  int32_t accumulator_bits; /* of the significand that sums are kept in; 0 for fp32's 24 */
+  int32_t accumulator_bits; /* of the significand that sums are kept in; 0 for fp32's 24; at least 11 */
   int32_t deterministic;    /* promises the same bits on every run, which is checked */
   int32_t synchronises;     /* launch waits for the host, so it is timed without a CUDA graph */
   double executed_flop;     /* with padding and absent neighbours; 0 if only the useful ones are done */
@@ -61,14 +61,14 @@ typedef struct lb_call {
   const float *scales, *offsets; /* [taps, ceil(in / weight_group), out] */
   const void *grad_output, *saved_output; /* [rows_out, out] */
 
-  /* These start poisoned, and a launch must write every element. */
+  /* These start with anything in them, and a launch must write every element. */
   void* output;        /* [rows_out, out] */
   void* grad_features; /* [rows_in, in] */
   float* grad_weights; /* shaped like the weights */
   float* grad_bias;    /* [out] */
 
   void* workspace; /* holds nothing between launches */
-  void* packed;    /* what pack wrote */
+  void* packed;    /* what pack wrote; a launch only reads it */
 } lb_call;
 
 /* Each function returns null for success, or else a message that lasts until the next call. */
@@ -80,7 +80,7 @@ typedef struct lb_variant {
   const char* configs;               /* likewise, the best guess first; null for one named "default" */
   /* Fills in the plan, or says why this configuration cannot run the problem. Touches no device. */
   const char* (*plan)(const lb_problem* problem, const char* config, lb_plan* plan);
-  /* Once per weights, reported as pack_us; may be null. Only enqueues. */
+  /* Once per weights, reported as pack_us; may be null. Only enqueues. Features and maps hold poison. */
   const char* (*pack)(const lb_call* call);
   /* The work that is timed. Only enqueues, unless the plan says otherwise. */
   const char* (*launch)(const lb_call* call);
