@@ -215,7 +215,7 @@ void add_run_command(CommandLine& line) {
   command.examples({"latticebench run quick", "latticebench run sweep.json --data-dir scans -o result.json",
                     "latticebench run sweep.json --filter '*/fp16/forward' --configs all",
                     "latticebench run sweep.json --device cuda:all -o result.json --resume",
-                    "compute-sanitizer latticebench run sweep.json --in-process --check-only"});
+                    "compute-sanitizer latticebench run sweep.json --once --configs all"});
   command.runs([run] { return run_sweep(*run); });
 }
 
