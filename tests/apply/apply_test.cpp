@@ -265,9 +265,12 @@ TEST_CASE("a saved case gives the same problem back, for every operator and pass
          reference::rounded_outputs(*reference::solve(posed, inputs, reference::Fill::real))) {
       CHECK((applied.at(role).values() == tensor.values()));
     }
+    const bool has_elements = std::ranges::any_of(
+        outputs_of(posed.problem), [](const OperandSpec& output) { return element_count(output.shape) > 0; });
     for (const auto& variant : builtin_variants()) {
       if (variant->why_unsupported(posed.problem, cpu->info())) continue;
       const runner::Application application = runner::apply_case(read, {variant.get(), cpu.get()});
+      CHECK((!application.judgements.empty() || !has_elements));
       CHECK(application.judgements.size() + application.not_run.size() > 0);
       for (const runner::Judgement& judgement : application.judgements)
         CHECK(judgement.verdict.mismatch.value_or("none") == "none");
