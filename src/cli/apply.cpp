@@ -77,18 +77,15 @@ void claim_files(const ApplyOptions& options) {
     if (!entry.is_directory(ignored)) claims.reads(entry.path(), "a file of the case");
   }
   const std::filesystem::path out = options.out;
-  claims.writes(out / "coords.npy", "--out");
   for (int index = static_cast<int>(Role::output); index < kRoleCount; ++index) {
-    const auto role = static_cast<Role>(index);
-    if (role == Role::output_coords) continue;
-    claims.writes(out / (name_of(role == Role::output ? Role::features : role) + ".npy"), "--out");
+    claims.writes(out / output_file_name(static_cast<Role>(index)), "--out");
   }
 }
 
 ExitStatus apply_folder(const ApplyOptions& options) {
   if (options.variant == kReference && !options.config.empty()) throw InputError("--config needs --variant");
   if (options.out.empty()) throw InputError("--out needs the name of a folder");
-  if (FilePlace::of(std::filesystem::path(options.out) / "layer.json").missing.empty()) {
+  if (FilePlace::of(std::filesystem::path(options.out) / kLayerFile).missing.empty()) {
     throw InputError(text(
         "{} is a case folder, and the outputs would replace its arrays; choose another --out", options.out));
   }

@@ -62,6 +62,7 @@ void add_list_command(CommandLine& line);
 void add_inspect_command(CommandLine& line);
 void add_generate_command(CommandLine& line);
 void add_apply_command(CommandLine& line);
+void add_conform_command(CommandLine& line);
 void add_compare_command(CommandLine& line);
 void add_gate_command(CommandLine& line);
 void add_merge_command(CommandLine& line);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/commands.hpp"
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
 #include "conform/subjects.hpp"
@@ -19,11 +18,11 @@ struct ConformOptions {
   runner::Setup setup;
   std::string variants;
   std::string output;
-  std::string failures = "latticebench-failures";
+  std::string failures = kDefaultFailures;
   int max_failures = 3;
   double timeout_seconds = 60;
 
-  bool prints_json() const { return output == "-" || output == "/dev/stdout"; }
+  bool prints_json() const { return names_stdout(output); }
   std::string failing_sweep(DeviceKind kind) const {
     return std::filesystem::path(failures) / text("conform-{}.json", name_of(kind));
   }
@@ -77,7 +76,7 @@ void keep_failures(const ConformOptions& options, const conform::Findings& findi
   } catch (const InputError& error) {
     return progress.say(text("Could not save the failing cases: {}", error.what()));
   }
-  const runner::Setup setup = setup_of(options, conform::device_option(device), sweep);
+  const runner::Setup setup = setup_of(options, device.option(), sweep);
   for (const Result& result : findings.results) {
     if (result.status == Status::passed) continue;
     progress.say(result.id);

@@ -57,8 +57,8 @@ std::string devices_text(const DeviceSurvey& survey) {
       {{"device"}, {"name"}, {"architecture"}, {"processors", true}, {"GiB", true}, {"driver"}});
   for (const DeviceInfo& device : survey.devices) {
     const bool is_gpu = device.kind == DeviceKind::cuda;
-    table.add_row({is_gpu ? text("cuda:{}", device.ordinal) : "cpu", device.name,
-                   is_gpu ? text("sm_{}", device.compute_capability) : "", std::to_string(device.processors),
+    table.add_row({device.option(), device.name, is_gpu ? text("sm_{}", device.compute_capability) : "",
+                   std::to_string(device.processors),
                    text("{:.1f}", static_cast<double>(device.memory_bytes) / (1 << 30)), device.driver});
   }
   return table.render() + (survey.why_no_gpu.empty() ? "" : text("No GPU: {}\n", survey.why_no_gpu));

@@ -33,7 +33,7 @@ struct RunCommand {
   bool is_timed() const { return !check_only && !once; }
   bool has_worker() const { return !in_process && !once; }
 
-  bool output_is_stdout() const { return output == "-" || output == "/dev/stdout"; }
+  bool output_is_stdout() const { return names_stdout(output); }
   bool output_is_file() const {
     std::error_code ignored;
     return !output.empty() && !output_is_stdout() && !std::filesystem::is_other(output, ignored);
@@ -42,7 +42,7 @@ struct RunCommand {
 
 std::string failures_folder(const RunCommand& command) {
   if (!command.failures.empty()) return command.failures;
-  if (!command.output_is_file()) return "latticebench-failures";
+  if (!command.output_is_file()) return kDefaultFailures;
   return std::filesystem::path(command.output).replace_extension().string() + "-failures";
 }
 

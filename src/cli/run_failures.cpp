@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "sweep/case_folder.hpp"
 
 namespace lb::cli {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLongestName = 200;
-constexpr const char* kLayerFile = "layer.json";
 
 bool is_plain_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||

@@ -9,6 +9,8 @@
 
 namespace lb::cli {
 
+inline constexpr const char* kDefaultFailures = "latticebench-failures";
+
 // Wrong, crashed or timed out.
 bool is_failure(const Result& result);
 

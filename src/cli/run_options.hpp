@@ -11,6 +11,8 @@
 
 namespace lb::cli {
 
+inline bool names_stdout(const std::string& output) { return output == "-" || output == "/dev/stdout"; }
+
 // What run, tune and gate share.
 struct MeasureOptions {
   runner::Setup setup;

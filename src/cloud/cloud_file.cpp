@@ -38,7 +38,7 @@ void note_lost_points(FileCloud& cloud) {
 }  // namespace
 
 std::string cloud_ending(const std::filesystem::path& path) {
-  const std::filesystem::path name = format::lower_case(path.filename().string());
+  const std::filesystem::path name = lower_case(path.filename().string());
   return name.string().ends_with(".pcd.bin") ? ".pcd.bin" : name.extension().string();
 }
 

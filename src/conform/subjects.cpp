@@ -46,7 +46,7 @@ Lineup line_up(const std::vector<Subject>& subjects, const std::string& device,
   std::vector<std::string> left_out;
   for (const Subject& subject : subjects) {
     if (subject.info.device == found.kind) {
-      lineup.by_device[device_option(found)].push_back(subject);
+      lineup.by_device[found.option()].push_back(subject);
     } else if (is_auto && subject.info.device == DeviceKind::cpu) {
       lineup.by_device["cpu"].push_back(subject);
     } else {
@@ -61,10 +61,6 @@ Lineup line_up(const std::vector<Subject>& subjects, const std::string& device,
     lineup.notes.push_back(text("Not checked, since {}: {}", cause, join(left_out, " ")));
   }
   return lineup;
-}
-
-std::string device_option(const DeviceInfo& device) {
-  return device.kind == DeviceKind::cpu ? "cpu" : text("cuda:{}", device.ordinal);
 }
 
 }  // namespace lb::conform

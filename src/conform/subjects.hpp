@@ -31,7 +31,4 @@ struct Lineup {
 Lineup line_up(const std::vector<Subject>& subjects, const std::string& device,
                const WorkerSource& start_worker);
 
-// As --device names it.
-std::string device_option(const DeviceInfo& device);
-
 }  // namespace lb::conform

@@ -21,6 +21,9 @@ struct DeviceInfo {
   int64_t memory_bytes = 0;
   int64_t cache_bytes = 0;          // the last level
   int64_t shared_memory_bytes = 0;  // the most that one block may ask for
+
+  // As --device names it.
+  std::string option() const { return kind == DeviceKind::cpu ? "cpu" : "cuda:" + std::to_string(ordinal); }
 };
 
 enum class TimingMode { warm, cold };

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -115,8 +114,7 @@ void FileClaims::may_write(const fs::path& path, const std::string& label) {
 
 std::optional<std::string> format_ending(const fs::path& path) {
   constexpr std::array kNeutral{".txt", ".log", ".out", ".tmp", ".new", ".old", ".bak"};
-  std::string ending = path.extension();
-  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string ending = lower_case(path.extension().string());
   // The ten random letters of mktemp's names are no ending.
   constexpr size_t kLongest = 9;
   if (!glob_matches(".[a-z]*", ending) || ending.size() > kLongest || is_stream(path) ||

@@ -96,6 +96,7 @@ struct Layer {
   bool is_conv() const { return op == Op::conv || op == Op::conv_transposed; }
   bool is_local_pool() const { return op >= Op::sum_pool && op <= Op::trilinear_upsample; }
   bool is_global_pool() const { return op >= Op::global_sum_pool && op <= Op::global_max_pool; }
+  bool takes_maxima() const { return op == Op::max_pool || op == Op::global_max_pool; }
   bool has_kernel_map() const { return is_conv() || is_local_pool() || op == Op::map; }
   bool is_backward() const { return pass == Pass::dgrad || pass == Pass::wgrad; }
   bool is_depthwise() const { return groups == channels_in && groups == channels_out; }

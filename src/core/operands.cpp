@@ -44,16 +44,15 @@ std::vector<OperandSpec> inputs_of(const Problem& problem) {
   const Element stored = input_element(layer.dtype);
   const Element result = output_element(layer.dtype);
   const Shape output_shape{problem.rows_out(), layer.channels_out};
-  const bool takes_maxima = layer.op == Op::max_pool || layer.op == Op::global_max_pool;
 
   std::vector<OperandSpec> inputs;
-  if (layer.pass != Pass::dgrad || takes_maxima) {
+  if (layer.pass != Pass::dgrad || layer.takes_maxima()) {
     inputs.push_back({Role::features, stored, {problem.rows_in(), layer.channels_in}});
   }
   if (layer.is_conv() && (layer.pass != Pass::wgrad || layer.normalises())) add_weights(layer, inputs);
   if (layer.is_backward()) {
     inputs.push_back({Role::grad_output, stored, output_shape});
-    if (takes_maxima || layer.activation == Activation::relu) {
+    if (layer.takes_maxima() || layer.activation == Activation::relu) {
       inputs.push_back({Role::saved_output, result, output_shape});
     }
   } else if (layer.bias) {

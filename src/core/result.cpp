@@ -5,7 +5,11 @@
 namespace lb {
 
 void mark_if_unchecked(Result& result) {
-  if (result.status == Status::passed && result.reason == "not checked") result.status = Status::unchecked;
+  if (result.status == Status::passed && result.reason == kNotChecked) result.status = Status::unchecked;
+}
+
+bool is_sound(const Result& result) {
+  return result.status == Status::passed || result.status == Status::unchecked;
 }
 
 bool has_run(const Result& result) {

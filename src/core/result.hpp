@@ -112,9 +112,12 @@ struct ResultFile {
   std::optional<RunEffort> effort;  // the first release stored none
 };
 
-// Workers, and the files of the first release, give an unchecked result as passed with the reason "not
-// checked".
+// Workers, and the files of the first release, give an unchecked result as passed with this reason.
+inline constexpr const char* kNotChecked = "not checked";
 void mark_if_unchecked(Result& result);
+
+// Whether it ran with no fault, checked or not.
+bool is_sound(const Result& result);
 
 // Whether the variant got to work on the case, for better or worse.
 bool has_run(const Result& result);

@@ -40,6 +40,14 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
+std::string lower_case(std::string_view word) {
+  std::string lowered(word);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lowered;
+}
+
 bool glob_matches(const std::string& pattern, const std::string& candidate) {
   return pattern == candidate || fnmatch(pattern.c_str(), candidate.c_str(), 0) == 0;
 }

@@ -19,6 +19,9 @@ std::string text(fmt::format_string<Arguments...> pattern, Arguments&&... argume
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// Of ASCII letters only.
+std::string lower_case(std::string_view word);
+
 // Shell-style matching with *, ? and [...]; * also matches a slash.
 bool glob_matches(const std::string& pattern, const std::string& candidate);
 

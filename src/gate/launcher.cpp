@@ -15,10 +15,6 @@ namespace {
 
 const char* side_name(Side side) { return side == kBase ? "base" : "new"; }
 
-std::string device_argument(const DeviceInfo& device) {
-  return device.kind == DeviceKind::cpu ? "cpu" : text("cuda:{}", device.ordinal);
-}
-
 void require_same_conditions(const runner::Greeting& base, const runner::Greeting& candidate) {
   const auto difference = stats::conditions_differ(base.environment, candidate.environment);
   if (!difference) return;
@@ -41,7 +37,7 @@ std::vector<std::unique_ptr<runner::Worker>> Launcher::start_checkers(const std:
   const DeviceInfo& device = greeting(kBase).environment.device;
   const bool lacks_threads = device.kind == DeviceKind::cpu && device_ != "cpu" && sides.size() > 1;
   if (!options_->processes) processes_ = default_processes(device, omp_get_max_threads());
-  if (greetings_[kNew]) device_ = device_argument(device);
+  if (greetings_[kNew]) device_ = device.option();
   if (!lacks_threads) return workers;
 
   // They shared out the host's threads in the hope of a GPU.

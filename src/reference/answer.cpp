@@ -42,7 +42,7 @@ std::optional<std::string> weakness(const Answer& answer) {
   const Layer& layer = answer.posed.problem.layer;
   if (answer.fill == Fill::sparse) return std::nullopt;  // its short sums are empty by design
   // Only the maxima get a gradient, whatever the fill.
-  if (layer.op == Op::map || (takes_maxima(layer) && layer.is_backward())) return std::nullopt;
+  if (layer.op == Op::map || (layer.takes_maxima() && layer.is_backward())) return std::nullopt;
   const OperandSpec output = outputs_of(answer.posed.problem).front();
   const Expected& expected = answer.outputs.at(output.role);
   const int64_t size = expected.value.size();

@@ -67,8 +67,4 @@ struct Answer {
   ExpectedOutputs outputs;  // an exact value already has its output's element and shape
 };
 
-constexpr bool takes_maxima(const Layer& layer) {
-  return layer.op == Op::max_pool || layer.op == Op::global_max_pool;
-}
-
 }  // namespace lb::reference

@@ -45,7 +45,7 @@ class Filler {
         return tabulate(operand.element, operand.shape,
                         [&](int64_t pair) { return -scale(pair) * zero_code(pair); });
       case Role::saved_output:
-        return takes_maxima(layer_) ? forward_maxima(operand, earlier) : rectified(operand);
+        return layer_.takes_maxima() ? forward_maxima(operand, earlier) : rectified(operand);
       case Role::bias:
         return values(operand, 3, 1);
       default:

@@ -27,7 +27,7 @@ int64_t count_where(const Tensor& tensor, Test test) {
 
 // Zero times an infinity is not zero, so no term may then be skipped.
 bool is_sparse(const Layer& layer, const Operands& inputs) {
-  if (layer.op == Op::map || takes_maxima(layer) || adds_narrow_rows(layer)) return false;
+  if (layer.op == Op::map || layer.takes_maxima() || adds_narrow_rows(layer)) return false;
   const Tensor& rows = inputs.at(summed_rows(layer));
   if (16 * count_where(rows, [](double value) { return value != 0; }) > rows.size()) return false;
   return std::ranges::all_of(inputs, [](const auto& input) {

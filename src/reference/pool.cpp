@@ -197,7 +197,7 @@ class LinearPool {
 ExpectedOutputs solve_pool(const Question& question) {
   const bool backward = question.layer.is_backward();
   const Role role = backward ? Role::grad_features : Role::output;
-  if (!takes_maxima(question.layer)) return {{role, LinearPool(question).solve()}};
+  if (!question.layer.takes_maxima()) return {{role, LinearPool(question).solve()}};
   return {{role, backward ? maxima_gradient(question) : maxima(question)}};
 }
 

@@ -33,7 +33,7 @@ Recipe recipe_for(const Layer& layer, int64_t edges, const ExactBits& bits) {
   const bool wgrad = layer.pass == Pass::wgrad;
   const int64_t channels = summed_channels(layer);
   // Many distinct values make each edge the maximum somewhere; few make ties.
-  if (takes_maxima(layer)) return {.row_amplitude = layer.is_backward() ? 3 : 127};
+  if (layer.takes_maxima()) return {.row_amplitude = layer.is_backward() ? 3 : 127};
   edges = std::max<int64_t>(edges, 1);
   const int64_t total = (int64_t{1} << bits.total) - kLargestBias;
   const int64_t per_edge = std::min(int64_t{1} << bits.tap, total / edges);
@@ -101,7 +101,7 @@ Recipe exact_recipe(const Posed& posed, const Numerics& numerics) {
 }
 
 bool adds_narrow_rows(const Layer& layer) {
-  if (layer.dtype == Dtype::fp32 || layer.has_kernel_map() || takes_maxima(layer)) return false;
+  if (layer.dtype == Dtype::fp32 || layer.has_kernel_map() || layer.takes_maxima()) return false;
   if (layer.op != Op::devoxelize) return !layer.is_backward();
   return layer.is_backward() && layer.interpolation == Interpolation::nearest;
 }
@@ -133,7 +133,7 @@ Scattering sparse_recipe(const Posed& posed) {
 }
 
 std::vector<Fill> fills_of(const Problem& problem) {
-  if (problem.layer.op == Op::map || takes_maxima(problem.layer) || has_only_short_sums(problem))
+  if (problem.layer.op == Op::map || problem.layer.takes_maxima() || has_only_short_sums(problem))
     return {Fill::exact, Fill::real};
   return {Fill::exact, Fill::sparse, Fill::real};
 }

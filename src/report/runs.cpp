@@ -59,7 +59,7 @@ double median_us(const Result& result) {
 }
 
 double shown_us(const Result& result) {
-  return result.status == Status::unchecked && result.time_us ? result.time_us->median : median_us(result);
+  return is_sound(result) && result.time_us ? result.time_us->median : 0;
 }
 
 bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results) {

@@ -10,10 +10,6 @@
 namespace lb::report {
 namespace {
 
-bool is_sound(const Result& result) {
-  return result.status == Status::passed || result.status == Status::unchecked;
-}
-
 std::string microseconds_cell(double value) {
   if (value <= 0) return "";
   return value < 100 ? text("{:.2f}", value) : text("{:.1f}", value);

@@ -110,7 +110,7 @@ void Harness::run(const Attempt& attempt, Result& result) {
   chosen->complete(effort, result);
   chosen.reset();
   if (effort.check) check_others(attempt, result);
-  if (!attempt.effort.check) result.reason = "not checked";
+  if (!effort.check) result.reason = kNotChecked;
   result.status = Status::passed;
 }
 

@@ -35,8 +35,7 @@ class RemoteWorker : public Worker {
       : binary_(std::move(binary)), setup_(std::move(setup)), timeout_seconds_(timeout_seconds) {
     greeting_ = start();
     // A fresh process must not fall back to the CPU if a crash took the GPU away.
-    const DeviceInfo& device = greeting_.environment.device;
-    setup_.device = device.kind == DeviceKind::cpu ? "cpu" : text("cuda:{}", device.ordinal);
+    setup_.device = greeting_.environment.device.option();
   }
 
   const Greeting& greeting() const override { return greeting_; }

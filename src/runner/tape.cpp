@@ -13,8 +13,8 @@ constexpr size_t kWidestElement = 4;
 
 // A max pool's gradient finds its maxima by comparing the features with the saved output.
 bool slides(const Layer& layer, Role role) {
-  const bool takes_maxima = layer.op == Op::max_pool || layer.op == Op::global_max_pool;
-  return role == Role::grad_output || (role == Role::features && !(takes_maxima && layer.is_backward()));
+  return role == Role::grad_output ||
+         (role == Role::features && !(layer.takes_maxima() && layer.is_backward()));
 }
 
 template <class Bits>

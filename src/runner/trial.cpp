@@ -105,8 +105,6 @@ void Trial::check_real_fill(LoadedPlan& real, const Effort& effort) const {
 
 std::string Trial::weakness() {
   for (const Fill fill : data_->fills()) {
-    // The sparse fill is meant to leave many zeros.
-    if (fill == Fill::sparse) continue;
     if (const auto& weakness = data_->fill(fill, plan_.traits().numerics).weakness())
       return "weak check: " + *weakness;
   }

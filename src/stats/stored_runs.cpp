@@ -13,7 +13,8 @@ std::vector<std::filesystem::path> run_files(const std::filesystem::path& file_o
   std::error_code error;
   if (!std::filesystem::is_directory(file_or_folder, error)) return {file_or_folder};
   for (const auto& entry : std::filesystem::directory_iterator(file_or_folder, error)) {
-    if (glob_matches("[!.]*.[jJ][sS][oO][nN]", entry.path().filename())) files.push_back(entry.path());
+    if (glob_matches("[!.]*.json", lower_case(entry.path().filename().string())))
+      files.push_back(entry.path());
   }
   if (error) throw InputError(text("{}: cannot read: {}", file_or_folder.string(), error.message()));
   if (files.empty()) throw InputError(text("{}: the folder holds no .json file", file_or_folder.string()));

@@ -105,7 +105,7 @@ std::vector<std::string> CaseArrays::unused() const {
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
     const std::string file = entry.path().filename();
-    if (glob_matches("[!.]*.[Nn][Pp][Yy]", file) && !taken_.contains(file)) files.push_back(file);
+    if (glob_matches("[!.]*.npy", lower_case(file)) && !taken_.contains(file)) files.push_back(file);
   }
   std::ranges::sort(files);
   return files;

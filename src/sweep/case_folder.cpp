@@ -17,7 +17,6 @@
 namespace lb {
 namespace {
 
-constexpr const char* kLayer = "layer.json";
 constexpr const char* kCoords = "coords.npy";
 constexpr const char* kTarget = "target.npy";
 constexpr const char* kPoints = "points.npy";
@@ -78,7 +77,7 @@ LayerHints hints_from(CaseArrays& arrays) {
 }
 
 Points read_points(CaseArrays& arrays, const LayerFile& file) {
-  if (!file.voxel) arrays.fail(kLayer, text(R"({} needs the key "voxel")", name_of(file.layer.op)));
+  if (!file.voxel) arrays.fail(kLayerFile, text(R"({} needs the key "voxel")", name_of(file.layer.op)));
   Points points{.positions = arrays.positions(kPoints), .voxel = *file.voxel, .origin = file.origin};
   points.batch.resize(points.positions.size());
   if (arrays.has(kBatch)) {
@@ -103,7 +102,7 @@ reference::Sites read_sites(CaseArrays& arrays, const LayerFile& file) {
   for (const Coord& coord : target) last = std::max(last, coord.batch);
   for (const int32_t batch : points.batch) last = std::max(last, batch);
   const int batches = file.batches.value_or(last + 1);
-  if (batches <= last) arrays.fail(kLayer, text("batches is {}, but a batch index is {}", batches, last));
+  if (batches <= last) arrays.fail(kLayerFile, text("batches is {}, but a batch index is {}", batches, last));
   points.batches = batches;
   return {make_rows(std::move(input), batches), make_rows(std::move(target), batches),
           std::make_shared<const Points>(std::move(points))};
@@ -221,10 +220,10 @@ std::string case_file_name(Role role) {
 CaseFolder read_case_folder(const std::filesystem::path& folder) {
   if (!std::filesystem::is_directory(folder)) {
     throw InputError(
-        text("{}: not a folder; a case is a folder with {} and its arrays", folder.string(), kLayer));
+        text("{}: not a folder; a case is a folder with {} and its arrays", folder.string(), kLayerFile));
   }
   CaseArrays arrays(folder);
-  const LayerFile file = load_layer_file(folder / kLayer, hints_from(arrays));
+  const LayerFile file = load_layer_file(folder / kLayerFile, hints_from(arrays));
   Layer backward = file.layer;
   backward.pass = Pass::dgrad;
   if (const auto cause = why_impossible(backward); cause && arrays.has(case_file_name(Role::grad_output))) {
@@ -237,8 +236,7 @@ CaseFolder read_case_folder(const std::filesystem::path& folder) {
     for (const OperandSpec& output : outputs_of(problem)) reader.read(output, found.expected);
   }
   for (const std::string& unused : arrays.unused()) {
-    if (glob_matches("[Ee][Xx][Pp][Ee][Cc][Tt][Ee][Dd]*", unused))
-      arrays.fail(unused, why_not_judged(found.posed.problem));
+    if (lower_case(unused).starts_with("expected")) arrays.fail(unused, why_not_judged(found.posed.problem));
     found.notes.push_back(unused_note(unused));
   }
   found.has_row_order = arrays.has(kRowOrder);
@@ -247,7 +245,7 @@ CaseFolder read_case_folder(const std::filesystem::path& folder) {
 
 void write_case_folder(const std::filesystem::path& folder, const Problem& problem, const Operands& inputs) {
   // layer.json goes first and comes last, so a folder that has one is whole.
-  std::filesystem::remove(folder / kLayer);
+  std::filesystem::remove(folder / kLayerFile);
   for (const std::string& file : array_file_names()) std::filesystem::remove(folder / file);
   LayerFile file{.layer = problem.layer, .batches = problem.input ? problem.input->batches : 1};
   if (problem.input) write_npy(folder / kCoords, coords_tensor(*problem.input));
@@ -261,7 +259,12 @@ void write_case_folder(const std::filesystem::path& folder, const Problem& probl
             std::max(*file.batches, problem.points->batches)};
   }
   for (const auto& [role, tensor] : inputs) write_npy(folder / case_file_name(role), tensor);
-  replace_file(folder / kLayer, layer_file_text(file));
+  replace_file(folder / kLayerFile, layer_file_text(file));
+}
+
+std::string output_file_name(Role role) {
+  if (role == Role::output_coords) return kCoords;
+  return name_of(role == Role::output ? Role::features : role) + ".npy";
 }
 
 std::vector<std::string> write_output_folder(const std::filesystem::path& folder, const Problem& problem,
@@ -269,10 +272,8 @@ std::vector<std::string> write_output_folder(const std::filesystem::path& folder
   std::map<std::string, Tensor> files;
   if (problem.output) files[kCoords] = coords_tensor(*problem.output);
   for (const auto& [role, tensor] : outputs) {
-    const std::string file = role == Role::output_coords
-                                 ? kCoords
-                                 : name_of(role == Role::output ? Role::features : role) + ".npy";
-    files[file] = tensor.element() == Element::i32 ? tensor : reference::converted(tensor, Element::f32);
+    files[output_file_name(role)] =
+        tensor.element() == Element::i32 ? tensor : reference::converted(tensor, Element::f32);
   }
   std::vector<std::string> names;
   for (const auto& [file, tensor] : files) {

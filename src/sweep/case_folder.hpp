@@ -10,6 +10,8 @@
 // A layer.json and its arrays as .npy files; docs/operators.md has the format.
 namespace lb {
 
+inline constexpr const char* kLayerFile = "layer.json";
+
 struct CaseFolder {
   reference::Posed posed;          // with the pass that layer.json names
   Operands inputs;                 // all that were given, for any pass
@@ -29,6 +31,9 @@ CaseFolder read_case_folder(const std::filesystem::path& folder);
 
 // Replaces any case that the folder holds. `inputs` are those of the problem's pass.
 void write_case_folder(const std::filesystem::path& folder, const Problem& problem, const Operands& inputs);
+
+// Where write_output_folder puts an output.
+std::string output_file_name(Role role);
 
 // Writes the output rows and the outputs, as int32 and float32, and returns the files' names.
 std::vector<std::string> write_output_folder(const std::filesystem::path& folder, const Problem& problem,

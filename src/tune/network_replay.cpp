@@ -82,8 +82,7 @@ std::vector<NetworkReplay> replay_networks(runner::Worker& worker, const Sweep& 
                                            const std::vector<Result>& results) {
   std::map<std::string, std::vector<const Result*>> passed;
   for (const Result& result : results) {
-    const bool is_sound = result.status == Status::passed || result.status == Status::unchecked;
-    if (is_sound && result.time_us) passed[result.case_id].push_back(&result);
+    if (is_sound(result) && result.time_us) passed[result.case_id].push_back(&result);
   }
   std::vector<NetworkReplay> replays;
   for (const NetworkRun& run : sweep.networks) {

@@ -14,11 +14,6 @@ struct SampleDesk : Desk {
                           copy_options::recursive | copy_options::overwrite_existing);
   }
   Json json(const std::string& name) const { return parse_json(read(name)); }
-  void succeeds(const std::string& arguments) {
-    const Ended ended = type(tool(arguments));
-    INFO(ended.out << ended.err);
-    REQUIRE(ended.status == 0);
-  }
 };
 
 // Every stored value is in its place. Objects may have gained keys.

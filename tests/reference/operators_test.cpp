@@ -121,7 +121,7 @@ TEST_CASE("every gradient is the dense computation's derivative") {
     for (int seed = 0; seed < seeds_for(Op{op}); ++seed) {
       RandomCase one = random_case(Op{op}, Pass::dgrad, seed);
       // Short formats tie, and a tie has no derivative.
-      if (reference::takes_maxima(one.layer)) one.layer.dtype = Dtype::fp32;
+      if (one.layer.takes_maxima()) one.layer.dtype = Dtype::fp32;
       check_backward(one);
       if (one.layer.is_conv()) check_backward(random_case(Op{op}, Pass::wgrad, seed));
     }

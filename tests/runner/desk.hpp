@@ -90,6 +90,11 @@ class Desk : public Scratch {
     return tool(text("run sweep.json --device cpu --plugin '{}' {}", plugin_path("faulty_cpu"), options));
   }
   Ended run(const std::string& options) { return type(run_line(options)); }
+  void succeeds(const std::string& arguments) {
+    const Ended ended = type(tool(arguments));
+    INFO(arguments << '\n' << ended.out << ended.err);
+    REQUIRE(ended.status == 0);
+  }
 
   bool has(const std::string& name) const { return std::filesystem::exists(path() / name); }
   std::string read(const std::string& name) const { return read_file(path() / name, int64_t{1} << 30); }

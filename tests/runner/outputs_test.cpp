@@ -11,12 +11,6 @@ constexpr const char* kCpuTune = "tune sweep.json --device cpu --max-time 0";
 constexpr const char* kCpuGate =
     "gate sweep.json --device cpu --max-time 0 --min-samples 1 --min-effect-us 1e9";
 
-void prepare(Desk& desk, const std::string& arguments) {
-  const Ended ended = desk.type(Desk::tool(arguments));
-  INFO(arguments << '\n' << ended.err);
-  REQUIRE(ended.status == 0);
-}
-
 std::string cloud_sweep(const std::string& file) {
   return text(
       R"({{"clouds": {{"ball": {{"files": "{}"}}}}, "cases": [{{"cloud": "ball", "op": "conv", "channels": 4}}]}})",
@@ -32,10 +26,10 @@ std::string save_lost_edge(Desk& desk, const std::string& options = "") {
 
 TEST_CASE("no command replaces one of its inputs, under any name") {
   Desk desk;
-  prepare(desk, "generate shell --resolution 8 -o ball.npy");
+  desk.succeeds("generate shell --resolution 8 -o ball.npy");
   desk.write("sweep.json", cloud_sweep("ball.npy"));
-  prepare(desk, text("{} -o table.json", kCpuTune));
-  prepare(desk, text("{} --shard 0/1 -o runs/0.json", kCpuRun));
+  desk.succeeds(text("{} -o table.json", kCpuTune));
+  desk.succeeds(text("{} --shard 0/1 -o runs/0.json", kCpuRun));
   desk.write("waivers.json", R"({"version": 1, "waivers": []})");
   desk.write("plugin.so", "a library");
   desk.write("scan.bin", "a scan");

@@ -78,14 +78,6 @@ std::string_view trimmed(std::string_view word) {
   return word;
 }
 
-std::string lower_case(std::string_view word) {
-  std::string lowered(word);
-  for (char& letter : lowered) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return lowered;
-}
-
 std::optional<double> parse_real(std::string_view word) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   double value = 0;

@@ -43,7 +43,6 @@ constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 void split_words(std::string_view line, Words& words);
 std::string_view trimmed(std::string_view word);
-std::string lower_case(std::string_view word);
 
 // The whole word as C writes numbers: a sign, a decimal point, an exponent, inf or nan.
 std::optional<double> parse_real(std::string_view word);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <utility>
+#include "core/text.hpp"
 
 namespace lb::format {
 namespace {

@@ -11,7 +11,7 @@ namespace {
 enum class Reduction { sum, mean, max };
 
 Reduction reduction_of(const Layer& layer) {
-  if (layer.op == Op::max_pool || layer.op == Op::global_max_pool) return Reduction::max;
+  if (layer.takes_maxima()) return Reduction::max;
   const bool sums = layer.op == Op::sum_pool || layer.op == Op::global_sum_pool ||
                     layer.op == Op::devoxelize || (layer.op == Op::voxelize && layer.reduce == Reduce::sum);
   return sums ? Reduction::sum : Reduction::mean;
