@@ -33,8 +33,8 @@ bool is_symmetric(const Window& window, const Sites& sites) {
 }
 
 kernels::GemmProblem problem_of(const Layer& layer, const Sites& sites) {
-  using kernels::Scalar;
-  constexpr Scalar kByDtype[] = {Scalar::tf32, Scalar::f16, Scalar::bf16, Scalar::e4m3};
+  using kernels::Dtype;
+  constexpr Dtype kByDtype[] = {Dtype::tf32, Dtype::fp16, Dtype::bf16, Dtype::fp8};
   if (std::min({layer.channels_in, layer.channels_out, layer.groups}) < 1 ||
       layer.channels_in % layer.groups != 0 || layer.channels_out % layer.groups != 0) {
     throw std::invalid_argument("channels must be positive multiples of the groups");

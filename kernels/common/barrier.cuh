@@ -3,7 +3,7 @@
 #include "kernels/common/mma.cuh"
 
 // Hopper's shared-memory barriers and bulk copies.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 class Barrier {
  public:
@@ -76,4 +76,4 @@ __device__ __forceinline__ uint32_t aligned_shared_base() {
   return round_up<uint32_t>(shared_address(dynamic_shared), kSwizzleAlignment);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

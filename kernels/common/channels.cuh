@@ -7,7 +7,7 @@
 #include "kernels/common/scalar.cuh"
 
 // For kernels in which a thread owns a few adjacent channels, a "pack", of a row. Arrays are 16-byte aligned.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 constexpr int kRowBlockThreads = 256;
 
@@ -17,10 +17,10 @@ constexpr int kPackWidth = 16 / sizeof(Result<T>);
 
 // As with_storage, for the passes that have no fp8.
 template <class Action>
-void with_trainable_storage(Scalar scalar, Action action) {
-  if (scalar == Scalar::e4m3) throw std::invalid_argument("fp8 has no kernel for this operation");
-  if (scalar == Scalar::f16) return action(__half{});
-  if (scalar == Scalar::bf16) return action(__nv_bfloat16{});
+void with_trainable_storage(Dtype dtype, Action action) {
+  if (dtype == Dtype::fp8) throw std::invalid_argument("fp8 has no kernel for this operation");
+  if (dtype == Dtype::fp16) return action(__half{});
+  if (dtype == Dtype::bf16) return action(__nv_bfloat16{});
   action(float{});
 }
 
@@ -205,4 +205,4 @@ struct Add {
   __device__ float operator()(float left, float right) const { return left + right; }
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/common/types.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 constexpr unsigned kFullWarp = 0xFFFFFFFFU;
 
@@ -84,4 +84,4 @@ inline int multiprocessor_count() {
   return count;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

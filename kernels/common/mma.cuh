@@ -5,7 +5,7 @@
 #include "kernels/common/scalar.cuh"
 
 // Warp-level tensor-core and copy instructions, for every architecture from sm_75 on.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 __device__ __forceinline__ uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
@@ -97,4 +97,4 @@ __device__ __forceinline__ void await_copies() {
 #endif
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,9 +2,9 @@
 
 #include "kernels/common/types.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The architecture, such as 90, that the code for the current device was compiled for; 0 if there is none.
 int code_architecture();
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -6,7 +6,7 @@
 
 #include "kernels/common/types.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Stored as a float; a type of its own so that templates can choose the tensor-core instruction.
 struct Tf32 {
@@ -50,19 +50,19 @@ struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Pack {
   T values[kCount];
 };
 
-// Calls action(T{}) with the scalar's storage type, for kernels that treat tf32 as float.
+// Calls action(T{}) with the dtype's storage type, for kernels that treat tf32 as float.
 template <class Action>
-void with_storage(Scalar scalar, Action action) {
-  switch (scalar) {
-    case Scalar::f16:
+void with_storage(Dtype dtype, Action action) {
+  switch (dtype) {
+    case Dtype::fp16:
       return action(__half{});
-    case Scalar::bf16:
+    case Dtype::bf16:
       return action(__nv_bfloat16{});
-    case Scalar::e4m3:
+    case Dtype::fp8:
       return action(__nv_fp8_e4m3{});
     default:
       return action(float{});
   }
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

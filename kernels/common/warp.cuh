@@ -3,7 +3,7 @@
 #include "kernels/common/launch.cuh"
 
 // Reductions over a whole warp: one instruction from sm_80 on.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 __device__ __forceinline__ int lane_id() { return threadIdx.x % 32; }
 
@@ -76,4 +76,4 @@ __device__ __forceinline__ unsigned count_bits(const uint32_t (&words)[8], Arran
          4 * __popc(arrange(fours));
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -13,7 +13,7 @@
 #endif
 #endif
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 constexpr int kWarpgroup = 128;
 
@@ -116,4 +116,4 @@ __device__ __forceinline__ void wgmma(float (&d)[kSums], uint4 a, uint64_t b) {
 }
 // clang-format on
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 #include "kernels/conv/epilogue.cuh"
 #include "kernels/pool/walk.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 template <int kWidth>
@@ -126,9 +126,9 @@ __global__ void __launch_bounds__(kRowBlockThreads, 2)
 
 }  // namespace
 
-void depthwise_conv(Scalar scalar, const Table& table, const DepthwiseConv& conv, Walk walk,
+void depthwise_conv(Dtype dtype, const Table& table, const DepthwiseConv& conv, Walk walk,
                     cudaStream_t stream) {
-  with_storage(scalar,
+  with_storage(dtype,
                [&](auto type) { walk_rows<DepthwiseSum, decltype(type)>(table, conv, walk, stream); });
 }
 
@@ -136,11 +136,11 @@ size_t depthwise_wgrad_workspace(const Table& gather, int channels) {
   return sizeof(float) * wgrad_parts(gather) * gather.taps * channels;
 }
 
-void depthwise_wgrad(Scalar scalar, const Table& gather, const void* features, const OutputGradient& gradient,
+void depthwise_wgrad(Dtype dtype, const Table& gather, const void* features, const OutputGradient& gradient,
                      float* grad_weights, void* workspace, cudaStream_t stream) {
   const int parts = wgrad_parts(gather);
   auto* partials = static_cast<float*>(workspace);
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(gradient.channels, [&](auto width) {
       Grid grid = row_grid(gather.rows, gradient.channels / width);
@@ -152,4 +152,4 @@ void depthwise_wgrad(Scalar scalar, const Table& gather, const void* features, c
   sum_partials(partials, parts, int64_t{gather.taps} * gradient.channels, grad_weights, stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

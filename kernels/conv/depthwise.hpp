@@ -4,7 +4,7 @@
 #include "kernels/pool/walk.hpp"
 
 // Convolution with one group per channel; weights are [taps, channels]. Deterministic.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // dgrad is the same on the reversed table, with the gradient as input.
 struct DepthwiseConv {
@@ -15,11 +15,11 @@ struct DepthwiseConv {
   int channels = 0;
 };
 
-void depthwise_conv(Scalar scalar, const Table& table, const DepthwiseConv& conv, Walk walk,
+void depthwise_conv(Dtype dtype, const Table& table, const DepthwiseConv& conv, Walk walk,
                     cudaStream_t stream);
 
 size_t depthwise_wgrad_workspace(const Table& gather, int channels);
-void depthwise_wgrad(Scalar scalar, const Table& gather, const void* features, const OutputGradient& gradient,
+void depthwise_wgrad(Dtype dtype, const Table& gather, const void* features, const OutputGradient& gradient,
                      float* grad_weights, void* workspace, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

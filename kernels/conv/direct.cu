@@ -3,7 +3,7 @@
 #include "kernels/conv/direct_loads.cuh"
 #include "kernels/conv/epilogue.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kThreads = 256;
@@ -203,9 +203,9 @@ __global__ void __launch_bounds__(kThreads, 2) direct_conv_kernel(const DirectCo
 #pragma unroll 1
   for (int row = place.line; row < min(int{kRows}, conv.table.rows - first_row); row += Shape::kHeight) {
     const float4& sums = tile.sums[row][place.lane];
-    if (size_of(conv.scalar) == 4) {
+    if (size_of(conv.dtype) == 4) {
       write_quad<float>(conv, place, first_row + row, sums);
-    } else if (conv.scalar == Scalar::bf16) {
+    } else if (conv.dtype == Dtype::bf16) {
       write_quad<__nv_bfloat16>(conv, place, first_row + row, sums);
     } else {
       write_quad<__half>(conv, place, first_row + row, sums);
@@ -251,10 +251,10 @@ size_t direct_weights_bytes(const Weights& weights, bool transposed) {
   return sizeof(float) * packed.taps * packed.channels_in * round_up(packed.channels_out / packed.groups, 4);
 }
 
-void pack_direct_weights(Scalar scalar, const Weights& weights, bool transposed, float* packed,
+void pack_direct_weights(Dtype dtype, const Weights& weights, bool transposed, float* packed,
                          cudaStream_t stream) {
   const auto count = static_cast<int64_t>(direct_weights_bytes(weights, transposed) / sizeof(float));
-  with_storage(scalar, [&](auto type) {
+  with_storage(dtype, [&](auto type) {
     launch(pack_weights_kernel<decltype(type)>, grid_for(count), stream, weights,
            direct_weights(weights, transposed, nullptr), transposed, count, packed);
   });
@@ -265,4 +265,4 @@ void direct_conv(const DirectConv& conv, int tile, cudaStream_t stream) {
   launch_direct<64>(conv, stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

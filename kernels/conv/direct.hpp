@@ -3,17 +3,17 @@
 #include "kernels/conv/epilogue.hpp"
 
 // Convolution by fp32 multiply-adds over a neighbour table: any shape, any precision, deterministic.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Row-major values of a precision that is known only at run time.
 struct TypedRows {
   const void* values = nullptr;
-  Scalar scalar = Scalar::f32;
+  Dtype dtype = Dtype::fp32;
 };
 
 // Plain weights are read as fp32 with rows padded to 16 bytes, and for dgrad with each group transposed.
 size_t direct_weights_bytes(const Weights& weights, bool transposed);
-void pack_direct_weights(Scalar scalar, const Weights& weights, bool transposed, float* packed,
+void pack_direct_weights(Dtype dtype, const Weights& weights, bool transposed, float* packed,
                          cudaStream_t stream);
 // Describes what pack_direct_weights wrote.
 Weights direct_weights(const Weights& weights, bool transposed, const float* packed);
@@ -25,7 +25,7 @@ struct DirectConv {
   Weights weights;  // from direct_weights, or quantised
   Epilogue epilogue;
   void* output = nullptr;
-  Scalar scalar = Scalar::f32;  // the output and the bias are stored as its results
+  Dtype dtype = Dtype::fp32;  // the output and the bias are stored as its results
 };
 
 // `tile` is the output channels of a block: 32 or 64.
@@ -54,7 +54,7 @@ struct NormGradient {
 
 // Adds that dependence's term to grad_weights. `weights` are plain and unpacked.
 size_t norm_gradient_workspace(const Weights& shape, int rows);
-void add_norm_gradient(Scalar scalar, const NormGradient& norm, const Weights& weights, float* grad_weights,
+void add_norm_gradient(Dtype dtype, const NormGradient& norm, const Weights& weights, float* grad_weights,
                        void* workspace, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

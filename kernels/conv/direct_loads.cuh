@@ -3,7 +3,7 @@
 #include "kernels/common/channels.cuh"
 #include "kernels/conv/direct.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Reads one group's channels four at a time. Fetching and widening are apart, so that a load can be in
 // flight during the previous step's arithmetic.
@@ -22,9 +22,9 @@ class QuadReader {
       if (channel + 1 < width_) bits.y = fetch_one(offset + 1);
       if (channel + 2 < width_) bits.z = fetch_one(offset + 2);
       if (channel + 3 < width_) bits.w = fetch_one(offset + 3);
-    } else if (size_of(rows_.scalar) == 4) {
+    } else if (size_of(rows_.dtype) == 4) {
       bits = __ldg(static_cast<const uint4*>(rows_.values) + (offset >> 2));
-    } else if (size_of(rows_.scalar) == 2) {
+    } else if (size_of(rows_.dtype) == 2) {
       const uint2 half = __ldg(static_cast<const uint2*>(rows_.values) + (offset >> 2));
       bits.x = half.x;
       bits.y = half.y;
@@ -35,14 +35,14 @@ class QuadReader {
   }
 
   __device__ __forceinline__ float4 widened(uint4 bits) const {
-    if (size_of(rows_.scalar) == 4) return same_bits<float4>(bits);
-    if (rows_.scalar == Scalar::e4m3) {
+    if (size_of(rows_.dtype) == 4) return same_bits<float4>(bits);
+    if (rows_.dtype == Dtype::fp8) {
       const uint32_t bytes = aligned() ? bits.x : bits.x | bits.y << 8 | bits.z << 16 | bits.w << 24;
       return same_bits<float4>(widen(Stored<__nv_fp8_e4m3, 4>{{bytes}}));
     }
     const uint2 pairs =
         aligned() ? uint2{bits.x, bits.y} : uint2{bits.x | bits.y << 16, bits.z | bits.w << 16};
-    return same_bits<float4>(rows_.scalar == Scalar::f16 ? widen(Stored<__half, 4>{{pairs}})
+    return same_bits<float4>(rows_.dtype == Dtype::fp16 ? widen(Stored<__half, 4>{{pairs}})
                                                          : widen(Stored<__nv_bfloat16, 4>{{pairs}}));
   }
 
@@ -50,8 +50,8 @@ class QuadReader {
   __device__ bool aligned() const { return width_ % 4 == 0; }
 
   __device__ __forceinline__ uint32_t fetch_one(int64_t offset) const {
-    if (size_of(rows_.scalar) == 4) return __ldg(static_cast<const uint32_t*>(rows_.values) + offset);
-    if (size_of(rows_.scalar) == 2) return __ldg(static_cast<const uint16_t*>(rows_.values) + offset);
+    if (size_of(rows_.dtype) == 4) return __ldg(static_cast<const uint32_t*>(rows_.values) + offset);
+    if (size_of(rows_.dtype) == 2) return __ldg(static_cast<const uint16_t*>(rows_.values) + offset);
     return __ldg(static_cast<const uint8_t*>(rows_.values) + offset);
   }
 
@@ -84,4 +84,4 @@ __device__ __forceinline__ int list_tap_edges(const Table& table, int tap, int f
   return count;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -5,7 +5,7 @@
 #include "kernels/conv/direct_loads.cuh"
 #include "kernels/conv/epilogue.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kTeamThreads = 64;  // 8 x 8 threads cover the square; the teams take edges in turn
@@ -194,7 +194,7 @@ size_t norm_gradient_workspace(const Weights& shape, int rows) {
   return sizeof(float) * (slope_parts(shape, rows) + 1) * shape.taps * shape.channels_out;
 }
 
-void add_norm_gradient(Scalar scalar, const NormGradient& norm, const Weights& weights, float* grad_weights,
+void add_norm_gradient(Dtype dtype, const NormGradient& norm, const Weights& weights, float* grad_weights,
                        void* workspace, cudaStream_t stream) {
   const int parts = slope_parts(weights, norm.gather.rows);
   const int64_t count = int64_t{weights.taps} * weights.channels_out;
@@ -205,10 +205,10 @@ void add_norm_gradient(Scalar scalar, const NormGradient& norm, const Weights& w
   grid.blocks.z = weights.taps;
   launch(norm_slopes_kernel, grid, stream, norm, weights.channels_out, partials);
   sum_partials(partials, parts, count, slopes, stream);
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     launch(subtract_slopes_kernel<decltype(type)>, grid_for(weights.count()), stream, weights, slopes,
            grad_weights);
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/epilogue.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr float kNormEpsilon = 1e-8F;
@@ -128,21 +128,21 @@ __global__ void pack_int4_kernel(const int8_t* values, int64_t count, uint8_t* p
 
 }  // namespace
 
-void effective_gradient(Scalar scalar, const OutputGradient& gradient, const float* factors, void* result,
+void effective_gradient(Dtype dtype, const OutputGradient& gradient, const float* factors, void* result,
                         cudaStream_t stream) {
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(gradient.channels, [&](auto width) {
       launch(effective_gradient_kernel<T, decltype(width)::value, T>,
              grid_for(int64_t{gradient.rows} * gradient.channels / width), stream, gradient, factors,
-             scalar == Scalar::tf32, static_cast<T*>(result));
+             dtype == Dtype::tf32, static_cast<T*>(result));
     });
   });
 }
 
-void effective_gradient_fp32(Scalar scalar, const OutputGradient& gradient, const float* factors,
+void effective_gradient_fp32(Dtype dtype, const OutputGradient& gradient, const float* factors,
                              float* result, cudaStream_t stream) {
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     launch(effective_gradient_kernel<decltype(type), 1, float>,
            grid_for(int64_t{gradient.rows} * gradient.channels), stream, gradient, factors, false, result);
   });
@@ -152,11 +152,11 @@ size_t bias_gradient_workspace(int rows, int channels) {
   return sizeof(float) * bias_gradient_parts(rows) * channels;
 }
 
-void bias_gradient(Scalar scalar, const OutputGradient& gradient, float* grad_bias, void* workspace,
+void bias_gradient(Dtype dtype, const OutputGradient& gradient, float* grad_bias, void* workspace,
                    cudaStream_t stream) {
   const int parts = bias_gradient_parts(gradient.rows);
   auto* partials = static_cast<float*>(workspace);
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(gradient.channels, [&](auto width) {
       Grid grid = row_grid(gradient.rows, gradient.channels / width);
@@ -174,8 +174,8 @@ void sum_partials(const float* partials, int parts, int64_t count, float* sums, 
   launch(sum_partials_kernel, grid, stream, partials, parts, count, sums);
 }
 
-void square_weights(Scalar scalar, const Weights& weights, float* squares, cudaStream_t stream) {
-  with_storage(scalar, [&](auto type) {
+void square_weights(Dtype dtype, const Weights& weights, float* squares, cudaStream_t stream) {
+  with_storage(dtype, [&](auto type) {
     launch(square_weights_kernel<decltype(type)>, grid_for(int64_t{weights.taps} * weights.channels_out, 64),
            stream, weights, squares);
   });
@@ -189,9 +189,9 @@ void norm_factors(const float* squares, const Table& gather, int channels, float
   });
 }
 
-void finish_output(Scalar scalar, const float* sums, const Epilogue& epilogue, void* output, int rows,
+void finish_output(Dtype dtype, const float* sums, const Epilogue& epilogue, void* output, int rows,
                    int channels, cudaStream_t stream) {
-  with_storage(scalar, [&](auto type) {
+  with_storage(dtype, [&](auto type) {
     using Out = Result<decltype(type)>;
     with_width<Out>(channels, [&](auto width) {
       launch(finish_output_kernel<Out, decltype(width)::value>, row_grid(rows, channels / width), stream,
@@ -200,10 +200,10 @@ void finish_output(Scalar scalar, const float* sums, const Epilogue& epilogue, v
   });
 }
 
-void dequantise_weights(Scalar scalar, const Weights& weights, void* plain, cudaStream_t stream) {
-  with_storage(scalar, [&](auto type) {
+void dequantise_weights(Dtype dtype, const Weights& weights, void* plain, cudaStream_t stream) {
+  with_storage(dtype, [&](auto type) {
     using T = decltype(type);
-    launch(dequantise_kernel<T>, grid_for(weights.count()), stream, weights, scalar == Scalar::tf32,
+    launch(dequantise_kernel<T>, grid_for(weights.count()), stream, weights, dtype == Dtype::tf32,
            static_cast<T*>(plain));
   });
 }
@@ -212,4 +212,4 @@ void pack_int4(const int8_t* values, int64_t count, uint8_t* packed, cudaStream_
   launch(pack_int4_kernel, grid_for(ceil_div<int64_t>(count, 2)), stream, values, count, packed);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/channels.cuh"
 #include "kernels/conv/epilogue.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The weight from a group's input channel `in` to its output channel `out`, in any format.
 template <class T>
@@ -57,4 +57,4 @@ __device__ __forceinline__ Floats<kWidth> masked_gradient(const OutputGradient& 
   return values;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 
 // The element-wise steps before and after a convolution's products, shared by every dataflow.
 // Arrays are row-major and 16-byte aligned. Everything here is deterministic.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // int4 is two to a byte (pack_int4); 4-bit values that still take a byte each are read as int8.
 enum class WeightFormat { plain, int8, int4 };
@@ -40,36 +40,36 @@ struct OutputGradient {
   int channels = 0;
 };
 
-// result = the masked gradient times `factors` (may be null), rounded to the scalar, tf32 included.
-void effective_gradient(Scalar scalar, const OutputGradient& gradient, const float* factors, void* result,
+// result = the masked gradient times `factors` (may be null), rounded to the dtype, tf32 included.
+void effective_gradient(Dtype dtype, const OutputGradient& gradient, const float* factors, void* result,
                         cudaStream_t stream);
-void effective_gradient_fp32(Scalar scalar, const OutputGradient& gradient, const float* factors,
+void effective_gradient_fp32(Dtype dtype, const OutputGradient& gradient, const float* factors,
                              float* result, cudaStream_t stream);
 
 // The column sums of the masked gradient.
 size_t bias_gradient_workspace(int rows, int channels);
-void bias_gradient(Scalar scalar, const OutputGradient& gradient, float* grad_bias, void* workspace,
+void bias_gradient(Dtype dtype, const OutputGradient& gradient, float* grad_bias, void* workspace,
                    cudaStream_t stream);
 
 // sums[i] = the sum of partials[part * count + i] over the parts; zero if there are none.
 void sum_partials(const float* partials, int parts, int64_t count, float* sums, cudaStream_t stream);
 
 // squares[tap, out] = the sum of the squared weights over the input channels. Once per weights.
-void square_weights(Scalar scalar, const Weights& weights, float* squares, cudaStream_t stream);
+void square_weights(Dtype dtype, const Weights& weights, float* squares, cudaStream_t stream);
 
 // factors[row, out] = 1 / sqrt(D + 1e-8) over the gather table. A row with no edge gets 0 in place of 1e4:
 // no result depends on it, and its scaled gradient cannot overflow half precision.
 void norm_factors(const float* squares, const Table& gather, int channels, float* factors,
                   cudaStream_t stream);
 
-// Rounds fp32 sums to the scalar's result type. An fp32 output may be the sums themselves.
-void finish_output(Scalar scalar, const float* sums, const Epilogue& epilogue, void* output, int rows,
+// Rounds fp32 sums to the dtype's result type. An fp32 output may be the sums themselves.
+void finish_output(Dtype dtype, const float* sums, const Epilogue& epilogue, void* output, int rows,
                    int channels, cudaStream_t stream);
 
-// Quantised weights as plain ones of the same shape, rounded to the scalar, tf32 included.
-void dequantise_weights(Scalar scalar, const Weights& weights, void* plain, cudaStream_t stream);
+// Quantised weights as plain ones of the same shape, rounded to the dtype, tf32 included.
+void dequantise_weights(Dtype dtype, const Weights& weights, void* plain, cudaStream_t stream);
 
 // Values in [-8, 7], a byte each, to (count + 1) / 2 bytes with the even value in the low half.
 void pack_int4(const int8_t* values, int64_t count, uint8_t* packed, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -6,7 +6,7 @@
 #include "kernels/conv/pair_tiles.cuh"
 #include "kernels/map/fill.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kFetchWarps = 4;
@@ -146,11 +146,11 @@ void launch_fetch_tiles(const Fetch& fetch, int only_tap, cudaStream_t stream) {
                              : ceil_div(std::min(lists.capacity, fetch.target_rows), kBlockPairs);
   const Grid grid{dim3(tiles * ceil_div(fetch.target_channels, kChannels)), dim3(32 * kFetchWarps)};
   launch_early(fetch_kernel<T, kPairs, kChannels>, grid, stream, fetch,
-               fetch_weight_layout(fetch.scalar, fetch.source_channels, fetch.target_channels), only_tap);
+               fetch_weight_layout(fetch.dtype, fetch.source_channels, fetch.target_channels), only_tap);
 }
 
 void launch_fetch(const Fetch& fetch, int only_tap, cudaStream_t stream) {
-  with_multiplicand(fetch.scalar, [&](auto type) {
+  with_multiplicand(fetch.dtype, [&](auto type) {
     using T = decltype(type);
     if (fetch.tile == FetchTile::p32c32) return launch_fetch_tiles<T, 32, 32>(fetch, only_tap, stream);
     if (fetch.tile == FetchTile::p32c64) return launch_fetch_tiles<T, 32, 64>(fetch, only_tap, stream);
@@ -164,8 +164,8 @@ void clear_sums(const Fetch& fetch, cudaStream_t stream) {
 
 }  // namespace
 
-WeightLayout fetch_weight_layout(Scalar scalar, int source_channels, int target_channels) {
-  const int run = chunks_per_step(scalar == Scalar::f32) * 16 / size_of(scalar);
+WeightLayout fetch_weight_layout(Dtype dtype, int source_channels, int target_channels) {
+  const int run = chunks_per_step(dtype == Dtype::fp32) * 16 / size_of(dtype);
   return {round_up(source_channels, run), round_up(target_channels, kWidestTile), run};
 }
 
@@ -179,4 +179,4 @@ void fetch_per_tap(const Fetch& fetch, cudaStream_t stream) {
   for (int tap = 0; tap < fetch.pairs.lists.taps; ++tap) launch_fetch(fetch, tap, stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

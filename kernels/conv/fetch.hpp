@@ -4,13 +4,13 @@
 
 // Fetch-on-demand: a warp fetches its pairs' source rows into registers, multiplies them by one tap's weights
 // and adds the products to fp32 sums in global memory. Nothing is staged. bf16 and tf32 need sm_80.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Pairs by output channels, per warp.
 enum class FetchTile { p32c32, p32c64, p64c64 };
 
 struct Fetch {
-  Scalar scalar = Scalar::f16;
+  Dtype dtype = Dtype::fp16;
   DirectedPairs pairs;
   const void* source = nullptr;   // [rows, aligned_pitch(source_channels)]
   const void* weights = nullptr;  // in fetch_weight_layout
@@ -21,11 +21,11 @@ struct Fetch {
   FetchTile tile = FetchTile::p32c32;
 };
 
-WeightLayout fetch_weight_layout(Scalar scalar, int source_channels, int target_channels);
+WeightLayout fetch_weight_layout(Dtype dtype, int source_channels, int target_channels);
 
 // One launch for all taps. The order of a row's additions varies.
 void fetch_fused(const Fetch& fetch, cudaStream_t stream);
 // One launch per tap, in which each row is added to once at most: deterministic.
 void fetch_per_tap(const Fetch& fetch, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

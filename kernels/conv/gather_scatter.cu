@@ -6,7 +6,7 @@
 #include "kernels/conv/pair_tiles.cuh"
 #include "kernels/map/fill.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kStageThreads = 256;
@@ -92,15 +92,15 @@ void gather_rows(const Gather& gather, const TapSlots& slots, cudaStream_t strea
 }
 
 void scatter_products(const Scatter& scatter, const TapSlots& slots, cudaStream_t stream) {
-  with_trainable_storage(scatter.scalar, [&](auto type) {
+  with_trainable_storage(scatter.dtype, [&](auto type) {
     using Out = decltype(type);
     with_width<Out>(scatter.channels, [&](auto width) {
       constexpr int kWidth = decltype(width)::value;
       launch(scatter.products_fp32 ? scatter_kernel<Out, float, kWidth> : scatter_kernel<Out, Out, kWidth>,
              row_grid(scatter.ranks.rows, scatter.channels / kWidth), stream, scatter, slots,
-             aligned_pitch(scatter.scalar, scatter.channels));
+             aligned_pitch(scatter.dtype, scatter.channels));
     });
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/conv/pair_operands.hpp"
 
 // The steps before and after the dense products of gather-GEMM-scatter, each one launch for all taps.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The slots travel as a kernel argument.
 constexpr int kMostStagedTaps = 729;
@@ -27,7 +27,7 @@ struct Gather {
 void gather_rows(const Gather& gather, const TapSlots& slots, cudaStream_t stream);
 
 struct Scatter {
-  Scalar scalar = Scalar::f16;
+  Dtype dtype = Dtype::fp16;
   Table ranks;                     // from rank_pairs
   const void* products = nullptr;  // [slots, aligned_pitch(channels)]
   bool products_fp32 = true;       // otherwise they are stored like the target
@@ -39,4 +39,4 @@ struct Scatter {
 // Each target row adds up its own products in tap order, and is written once: deterministic.
 void scatter_products(const Scatter& scatter, const TapSlots& slots, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/epilogue.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // A thread writes 16 bytes.
@@ -36,25 +36,25 @@ __global__ void lay_out_weights_kernel(Weights weights, bool transposed, WeightL
 
 }  // namespace
 
-void align_rows(Scalar scalar, const void* values, int rows, int channels, void* aligned,
+void align_rows(Dtype dtype, const void* values, int rows, int channels, void* aligned,
                 cudaStream_t stream) {
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     using Bits = Word<sizeof(type)>;
-    const int pitch = aligned_pitch(scalar, channels);
+    const int pitch = aligned_pitch(dtype, channels);
     launch(align_rows_kernel<Bits>, row_grid(rows, pitch / kPackWidth<Bits>), stream,
            static_cast<const Bits*>(values), rows, channels, pitch, static_cast<Bits*>(aligned));
   });
 }
 
-void lay_out_weights(Scalar scalar, const Weights& weights, bool transposed, const WeightLayout& layout,
+void lay_out_weights(Dtype dtype, const Weights& weights, bool transposed, const WeightLayout& layout,
                      void* laid_out, cudaStream_t stream) {
   Grid grid = grid_for(layout.per_tap());
   grid.blocks.y = weights.taps;
-  with_trainable_storage(scalar, [&](auto type) {
+  with_trainable_storage(dtype, [&](auto type) {
     using T = decltype(type);
-    launch(lay_out_weights_kernel<T>, grid, stream, weights, transposed, layout, scalar == Scalar::tf32,
+    launch(lay_out_weights_kernel<T>, grid, stream, weights, transposed, layout, dtype == Dtype::tf32,
            static_cast<T*>(laid_out));
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

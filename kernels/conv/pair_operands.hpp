@@ -3,7 +3,7 @@
 #include "kernels/conv/epilogue.hpp"
 
 // What the dataflows over pair lists read. They move 16 bytes at a time, so odd widths are padded first.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Pair lists read from inputs to outputs or, for the features' gradient, the other way.
 struct DirectedPairs {
@@ -15,10 +15,10 @@ struct DirectedPairs {
 };
 
 // The length of a row that is padded to a multiple of 16 bytes.
-constexpr int aligned_pitch(Scalar scalar, int channels) { return round_up(channels, 16 / size_of(scalar)); }
+constexpr int aligned_pitch(Dtype dtype, int channels) { return round_up(channels, 16 / size_of(dtype)); }
 
 // Copies rows to aligned_pitch, padding them with zeros. Not for e4m3.
-void align_rows(Scalar scalar, const void* values, int rows, int channels, void* aligned,
+void align_rows(Dtype dtype, const void* values, int rows, int channels, void* aligned,
                 cudaStream_t stream);
 
 // [taps, depth / run, width, run], padded with zeros; depth runs over the channels that are summed.
@@ -30,8 +30,8 @@ struct WeightLayout {
   __host__ __device__ int64_t per_tap() const { return int64_t{depth} * width; }
 };
 
-// Ungrouped weights of any format, rounded to the scalar. Transposed, the output channels are the depth.
-void lay_out_weights(Scalar scalar, const Weights& weights, bool transposed, const WeightLayout& layout,
+// Ungrouped weights of any format, rounded to the dtype. Transposed, the output channels are the depth.
+void lay_out_weights(Dtype dtype, const Weights& weights, bool transposed, const WeightLayout& layout,
                      void* laid_out, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

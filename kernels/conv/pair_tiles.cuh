@@ -5,7 +5,7 @@
 
 // Cuts each tap's pairs into tiles of one size, though the host does not know the counts. Tap t's tiles are
 // numbered from starts[t] / size + t on, which leaves room for all of them and at most one number unused.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 inline int tile_number_bound(const PairLists& lists, int size) { return lists.capacity / size + lists.taps; }
 
@@ -39,9 +39,9 @@ __device__ __forceinline__ TapTiles tiles_around(const PairLists& lists, int siz
 
 // As with_trainable_storage, for kernels in which tf32 goes to the tensor cores and float does not.
 template <class Action>
-void with_multiplicand(Scalar scalar, Action action) {
-  if (scalar == Scalar::tf32) return action(Tf32{});
-  with_trainable_storage(scalar, action);
+void with_multiplicand(Dtype dtype, Action action) {
+  if (dtype == Dtype::tf32) return action(Tf32{});
+  with_trainable_storage(dtype, action);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

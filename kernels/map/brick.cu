@@ -2,7 +2,7 @@
 
 #include "kernels/map/brick_search.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // Four to a row keeps probe chains short even if every row has a brick to itself.
@@ -122,4 +122,4 @@ void build_table_by_bricks(const Lookup& lookup, int32_t* entries, void* scratch
   fill_table(lookup, index, entries, stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/map/layouts.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The rows within one 4x4x4 block of cells.
 struct alignas(16) Brick {
@@ -35,4 +35,4 @@ void fill_table(const Lookup& lookup, const BrickIndex& sources, int32_t* entrie
 size_t brick_scratch_bytes(const Lookup& lookup);
 void build_table_by_bricks(const Lookup& lookup, int32_t* entries, void* scratch, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 #include "kernels/map/brick.hpp"
 #include "kernels/map/coords.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 __device__ __forceinline__ int4 brick_key(int4 cell) {
   return {cell.x, cell.y >> 2, cell.z >> 2, cell.w >> 2};
@@ -238,4 +238,4 @@ void with_search(const Lookup& lookup, Action action) {
   action(TypeTag<NearSearch<0>>{});
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/types.hpp"
 
 // Matching and hashing (batch, x, y, z) rows, and stepping between levels, over the whole int32 range.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 __device__ __forceinline__ bool same_row(int4 a, int4 b) {
   return a.x == b.x && a.y == b.y && a.z == b.z && a.w == b.w;
@@ -66,4 +66,4 @@ struct AxisWindows {
   }
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/warp.cuh"
 
 // One block's share of a stable radix pass. The block has a thread for each digit.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 constexpr int kDigitBits = 9;
 constexpr int kDigits = 1 << kDigitBits;
@@ -105,4 +105,4 @@ class DigitPlaces {
   unsigned own_digit_count_ = 0;
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/common/launch.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 __global__ void fill_words_kernel(uint32_t* words, int64_t count, uint32_t value) {
@@ -23,4 +23,4 @@ void fill_words(void* words, size_t count, uint32_t value, cudaStream_t stream) 
                static_cast<uint32_t*>(words), total, value);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -10,7 +10,7 @@
 #include "kernels/map/sort.hpp"
 
 // A hash set drops the repeats first, so that only the distinct cells are sorted.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kClaimThreads = 256;
@@ -210,4 +210,4 @@ const int32_t* generate_rows(const Generation& generation, int4* output, int cap
   return &set.tally->count;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

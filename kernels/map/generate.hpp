@@ -2,13 +2,13 @@
 
 #include "kernels/map/layouts.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The distinct cells of the other level that a window joins some row to. The default window joins each row to
 // itself, which sorts rows and drops their repeats.
 struct Generation {
   RowSet rows;  // may repeat
-  Window window{{1, 1, 1}, {1, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+  Window window = kPointWindow;
   bool rows_are_coarse = false;
   // Cells outside this (batch, x, y, z) box are dropped. Both ends are inside.
   int4 lowest{INT32_MIN, INT32_MIN, INT32_MIN, INT32_MIN};
@@ -16,7 +16,7 @@ struct Generation {
 };
 
 // The window whose coarse cells are floor(fine / stride).
-inline Window floor_window(int3 stride) { return {stride, stride, {0, 0, 0}, {1, 1, 1}}; }
+inline Window floor_window(Axes stride) { return {stride, stride, {0, 0, 0}}; }
 
 size_t generation_scratch_bytes(int capacity);
 
@@ -26,4 +26,4 @@ size_t generation_scratch_bytes(int capacity);
 const int32_t* generate_rows(const Generation& generation, int4* output, int capacity, void* scratch,
                              cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

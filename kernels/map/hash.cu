@@ -2,7 +2,7 @@
 #include "kernels/map/fill.hpp"
 #include "kernels/map/hash.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 __global__ void insert_rows(RowHash index, int count) {
@@ -53,4 +53,4 @@ void build_table_by_hash(const Lookup& lookup, int32_t* entries, void* scratch, 
   launch_early(probe_columns, grid, stream, lookup, index, entries);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/map/coords.cuh"
 #include "kernels/map/hash.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 constexpr uint32_t kEmptyHashSlot = 0xFFFFFFFFU;
 
@@ -18,4 +18,4 @@ __device__ __forceinline__ int find_row(const RowHash& index, int4 wanted) {
   }
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

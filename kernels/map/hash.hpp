@@ -2,7 +2,7 @@
 
 #include "kernels/map/layouts.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // An open-addressed index of a RowSet; find_row in hash.cuh searches it. A slot holds a row's number in the
 // bits of `mask` and the rest of its hash above them, so that a miss seldom reads coordinates.
@@ -19,4 +19,4 @@ RowHash build_row_hash(const RowSet& rows, void* memory, cudaStream_t stream);
 size_t hash_scratch_bytes(const Lookup& lookup);
 void build_table_by_hash(const Lookup& lookup, int32_t* entries, void* scratch, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

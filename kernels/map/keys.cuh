@@ -3,7 +3,7 @@
 #include "kernels/common/types.hpp"
 
 // Unsigned integers that order rows by batch, then x, y and z.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // For any row.
 class alignas(16) WideKey {
@@ -67,4 +67,4 @@ class PackedKey {
   uint64_t bits_;
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

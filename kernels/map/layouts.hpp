@@ -2,7 +2,7 @@
 
 #include "kernels/common/types.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Distinct (batch, x, y, z) rows in any order, over the whole int32 range.
 struct RowSet {
@@ -33,4 +33,4 @@ struct PairLists {
   int capacity = 0;  // the host's bound on starts[taps]
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

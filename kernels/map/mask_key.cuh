@@ -5,7 +5,7 @@
 // A mask's sort key is its Gray rank, with the rarest taps as the top bits: masks that are adjacent in that
 // order differ in one tap. A rank too long for the key is shortened as a float would be, to the position of
 // its leading bit and a mantissa. Few rows have rare taps, so few bits are enough to tell those apart.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 inline int mantissa_bits_for(int mask_bits, int key_bits) {
   int mantissa = mask_bits - 1;
@@ -57,4 +57,4 @@ class MaskKeys {
   int mantissa_bits_;
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -7,7 +7,7 @@
 #include "kernels/map/row_order.hpp"
 #include "kernels/map/tap_masks.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kBlockItems = kOrderBlock / kDigits;
@@ -269,4 +269,4 @@ void sort_blocks_by_mask(const Lookup& lookup, const BrickIndex& sources, const 
                mantissa_bits_for(shape.bits, 2 * kDigitBits));
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

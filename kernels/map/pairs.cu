@@ -5,7 +5,7 @@
 
 // The table, read as one array, is cut into a span per warp. There are few enough blocks for each to add up
 // the counts of the others, so no scan is launched.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kSpansPerBlock = 16;
@@ -110,4 +110,4 @@ void build_pair_lists(const Table& table, int2* pairs, int32_t* starts, int capa
   launch_early(write_pairs, grid, stream, spans, counts, pairs, starts, capacity);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/map/layouts.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Short of 2^31 by enough that an index rounded up to a tile still fits an int.
 constexpr int kMostPairs = 2'000'000'000;
@@ -14,4 +14,4 @@ size_t pair_scratch_bytes();
 void build_pair_lists(const Table& table, int2* pairs, int32_t* starts, int capacity, void* scratch,
                       cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

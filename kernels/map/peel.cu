@@ -4,7 +4,7 @@
 // Peeling picks one tile at a time: from the rows that are left, it drops those with the rarest tap, again
 // and again, while a tile's worth remains. On LiDAR scans its tiles multiply about 15% fewer rows than sorted
 // ones. Row sets are bitsets, so that a step is a few population counts.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kWords = 8;
@@ -169,4 +169,4 @@ void peel_tiles(const RowOrder& sorted, int tile_rows, const RowOrder& peeled, c
   if (tile_rows > 64) launch_peel(peeled, peeled, tile_rows, 64, stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

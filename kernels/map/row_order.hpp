@@ -3,7 +3,7 @@
 #include "kernels/map/brick.hpp"
 
 // A tile multiplies every tap that any of its rows has, so rows with similar taps belong together.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Each costs more to build than the one before, and wastes fewer multiplies.
 enum class Ordering {
@@ -44,4 +44,4 @@ void sort_blocks_by_mask(const Lookup& lookup, const BrickIndex& sources, const 
 // Regroups a sorted order into tiles of `tile_rows`, a power of two, and those into groups of 64.
 void peel_tiles(const RowOrder& sorted, int tile_rows, const RowOrder& peeled, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

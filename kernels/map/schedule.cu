@@ -7,7 +7,7 @@
 #include "kernels/common/warp.cuh"
 #include "kernels/map/brick_search.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kShortestTile = 16;
@@ -169,4 +169,4 @@ int64_t multiplied_rows(const Schedule& schedule, cudaStream_t stream) {
   return groups * std::min(schedule.tile_rows, kGroupRows);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/map/row_order.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Within a tile, each group of this many rows can skip a tap on its own.
 constexpr int kGroupRows = 64;
@@ -38,4 +38,4 @@ void build_identity_schedule(const Schedule& schedule, cudaStream_t stream);
 // The rows that a kernel multiplies, absent neighbours included. Waits for the stream.
 int64_t multiplied_rows(const Schedule& schedule, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -6,7 +6,7 @@
 #include "kernels/map/keys.cuh"
 #include "kernels/map/sort.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 struct SearchScratch {
@@ -94,4 +94,4 @@ void build_table_by_search(const Lookup& lookup, int32_t* entries, void* scratch
   launch_early(search_columns, grid, stream, lookup, parts, entries);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

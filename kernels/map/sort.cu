@@ -8,7 +8,7 @@
 // A merge sort in which every row finds its own place, by counting the smaller rows of the runs beside its
 // own. A radix sort would need the key width and the count on the host, or sixteen passes; this needs
 // neither, and takes three launches for 131,072 rows.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kTileRounds = 9;
@@ -170,4 +170,4 @@ void sort_rows(const RowSort& sort, void* scratch, cudaStream_t stream) {
   }
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/common/types.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The batch of the rows that fill an output past its true count. They are distinct and sort last.
 constexpr int32_t kFillerBatch = INT32_MAX;
@@ -24,4 +24,4 @@ struct RowSort {
 size_t sort_scratch_bytes(int capacity);
 void sort_rows(const RowSort& sort, void* scratch, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

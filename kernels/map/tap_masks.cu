@@ -3,7 +3,7 @@
 #include "kernels/map/fill.hpp"
 #include "kernels/map/tap_masks.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // Bit i is tap first_tap + i.
@@ -71,4 +71,4 @@ void find_tap_masks(const Lookup& lookup, const BrickIndex& sources, const MaskS
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/map/brick.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Each split takes an equal range of the taps. Neighbouring taps share a bit where it has more than 32.
 struct MaskShape {
@@ -20,4 +20,4 @@ struct MaskShape {
 void find_tap_masks(const Lookup& lookup, const BrickIndex& sources, const MaskShape& shape, uint32_t* masks,
                     unsigned* frequencies, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 #include "kernels/pool/ties.cuh"
 #include "kernels/pool/walk.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 struct Gather {
@@ -189,10 +189,10 @@ struct TieSum {
   Floats<kWidth> sums{};
 };
 
-void gather_sums(Scalar scalar, const Table& table, const Gather& gather, Walk walk, cudaStream_t stream) {
+void gather_sums(Dtype dtype, const Table& table, const Gather& gather, Walk walk, cudaStream_t stream) {
   const bool weighted =
       gather.tap_weights != nullptr || gather.edge_weights != nullptr || gather.source_totals != nullptr;
-  with_storage(scalar, [&](auto type) {
+  with_storage(dtype, [&](auto type) {
     if (weighted) return walk_rows<WeightedSum, decltype(type)>(table, gather, walk, stream);
     walk_rows<Sum, decltype(type)>(table, gather, walk, stream);
   });
@@ -205,8 +205,8 @@ void gather_pool(const LocalPool& local, const void* features, void* output, Wal
   const Gather gather{
       features,           output,           pool.channels, pool.kind == PoolKind::mean, local.tap_weights,
       local.edge_weights, local.gather.rows};
-  if (pool.kind != PoolKind::max) return gather_sums(pool.scalar, local.gather, gather, walk, stream);
-  with_storage(pool.scalar,
+  if (pool.kind != PoolKind::max) return gather_sums(pool.dtype, local.gather, gather, walk, stream);
+  with_storage(pool.dtype,
                [&](auto type) { walk_rows<Maximum, decltype(type)>(local.gather, gather, walk, stream); });
 }
 
@@ -220,10 +220,10 @@ void gather_pool_backward(const LocalPool& local, const PoolGradient& gradient, 
   if (pool.kind != PoolKind::max) {
     Gather gather{gradient.grad_output, gradient.grad_features, pool.channels, false, local.tap_weights};
     if (pool.kind == PoolKind::mean) gather.source_totals = local.totals;
-    return gather_sums(pool.scalar, local.reversed, gather, walk, stream);
+    return gather_sums(pool.dtype, local.reversed, gather, walk, stream);
   }
   const Ties ties{gradient, static_cast<float*>(workspace), pool.channels};
-  with_trainable_storage(pool.scalar, [&](auto type) {
+  with_trainable_storage(pool.dtype, [&](auto type) {
     walk_rows<TieShares, decltype(type)>(local.gather, ties, walk, stream);
   });
   gather_tie_shares(local, gradient, ties.shares, walk, stream);
@@ -232,9 +232,9 @@ void gather_pool_backward(const LocalPool& local, const PoolGradient& gradient, 
 void gather_tie_shares(const LocalPool& local, const PoolGradient& gradient, float* shares, Walk walk,
                        cudaStream_t stream) {
   const Ties ties{gradient, shares, local.pool.channels};
-  with_trainable_storage(local.pool.scalar, [&](auto type) {
+  with_trainable_storage(local.pool.dtype, [&](auto type) {
     walk_rows<TieSum, decltype(type)>(local.reversed, ties, walk, stream);
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

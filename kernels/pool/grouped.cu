@@ -4,7 +4,7 @@
 #include "kernels/pool/local.hpp"
 #include "kernels/pool/ties.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kInFlight = 4;
@@ -156,7 +156,7 @@ __global__ void join_parts_kernel(const GlobalFold fold) {
 void run_fold(const GlobalFold& fold, cudaStream_t stream) {
   constexpr int kJoinedChannels = 8;
   const int channels = fold.pool.channels;
-  with_storage(fold.pool.scalar, [&](auto type) {
+  with_storage(fold.pool.dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(channels, [&](auto width) {
       Grid grid = row_grid(fold.groups.table.rows, channels / width);
@@ -173,7 +173,7 @@ void run_fold(const GlobalFold& fold, cudaStream_t stream) {
 
 void pool_short_groups(const Pool& pool, const Groups& groups, const float* edge_weights, const void* values,
                        void* result, cudaStream_t stream) {
-  with_storage(pool.scalar, [&](auto type) {
+  with_storage(pool.dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(pool.channels, [&](auto width) {
       launch(short_groups_kernel<T, decltype(width)::value>, row_grid(groups.count, pool.channels / width),
@@ -212,4 +212,4 @@ void global_pool_backward(const Pool& pool, const Groups& groups, const PoolGrad
   gather_tie_shares(spread, gradient, fold.shares, kUsualWalk, stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

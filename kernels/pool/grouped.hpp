@@ -4,7 +4,7 @@
 #include "kernels/pool/pool.hpp"
 
 // Pools with one output row per group; an empty group gives 0. All are deterministic.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // The sum or mean of many short groups, such as voxels. `edge_weights`, shaped like the table, may be null.
 void pool_short_groups(const Pool& pool, const Groups& groups, const float* edge_weights, const void* values,
@@ -17,4 +17,4 @@ void global_pool(const Pool& pool, const Groups& groups, const void* features, v
 void global_pool_backward(const Pool& pool, const Groups& groups, const PoolGradient& gradient,
                           void* workspace, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

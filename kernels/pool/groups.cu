@@ -3,7 +3,7 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/pool/groups.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 struct GroupSort {
@@ -85,4 +85,4 @@ void list_batches(const RowSet& rows, int32_t* entries, cudaStream_t stream) {
   launch(list_batches_kernel, grid_for(rows.count), stream, rows, entries);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

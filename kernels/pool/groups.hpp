@@ -2,7 +2,7 @@
 
 #include "kernels/map/layouts.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // A table turned inside out, for edges of which any number can meet at one row: the points of a voxel, the
 // rows of a batch item. Group g owns members[starts[g]] up to members[starts[g + 1]], which are the positions
@@ -22,4 +22,4 @@ void build_groups(const Groups& groups, void* scratch, cudaStream_t stream);
 // The entries of a one-tap table from each row to its batch item.
 void list_batches(const RowSet& rows, int32_t* entries, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -5,7 +5,7 @@
 #include "kernels/pool/walk.hpp"
 
 // Pools over a kernel map, plain or transposed. A row with no edge gives 0.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 struct LocalPool {
   Pool pool;
@@ -52,4 +52,4 @@ void scatter_pool(const LocalPool& local, const void* features, void* output, Ar
 void scatter_pool_backward(const LocalPool& local, const PoolGradient& gradient, Arrivals arrivals,
                            void* workspace, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

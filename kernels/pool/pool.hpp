@@ -3,12 +3,12 @@
 #include "kernels/common/types.hpp"
 
 // What all pools share. Arrays are row-major and 16-byte aligned; sums are fp32.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 enum class PoolKind { sum, mean, max };
 
 struct Pool {
-  Scalar scalar = Scalar::f32;
+  Dtype dtype = Dtype::fp32;
   PoolKind kind = PoolKind::sum;
   int channels = 0;
 };
@@ -21,4 +21,4 @@ struct PoolGradient {
   void* grad_features = nullptr;
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

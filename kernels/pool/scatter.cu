@@ -3,7 +3,7 @@
 #include "kernels/pool/local.hpp"
 #include "kernels/pool/ties.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 enum class Delivery { store, add, max };
@@ -150,11 +150,11 @@ void run_scatter(const Pool& pool, Scatter scatter, Arrivals arrivals, const flo
   if (!accumulates) scatter.delivery = Delivery::store;
   scatter.receivers = accumulates ? workspace : result;
   if (arrivals != Arrivals::exactly_one) {
-    const size_t value_bytes = accumulates ? sizeof(float) : size_of(pool.scalar);
+    const size_t value_bytes = accumulates ? sizeof(float) : size_of(pool.dtype);
     check(cudaMemsetAsync(scatter.receivers, 0, value_bytes * rows * pool.channels, stream),
           "clearing a pool's sums");
   }
-  with_trainable_storage(pool.scalar, [&](auto type) {
+  with_trainable_storage(pool.dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(pool.channels, [&](auto width) {
       constexpr int kWidth = decltype(width)::value;
@@ -198,4 +198,4 @@ void scatter_pool_backward(const LocalPool& local, const PoolGradient& gradient,
               stream);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/channels.cuh"
 
 // The gradient of a maximum goes in equal shares to the inputs that equal it.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 template <int kWidth>
 __device__ __forceinline__ void count_ties(Floats<kWidth>& counts, const Floats<kWidth>& values,
@@ -31,4 +31,4 @@ __device__ __forceinline__ Floats<kWidth> where_tied(Floats<kWidth> shares, cons
   return shares;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

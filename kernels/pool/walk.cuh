@@ -8,7 +8,7 @@
 //   Reducer(arguments, row, channel)   for one pack of one row,
 //   Loaded load(source, tap)           which only starts loads, so that several edges are in flight,
 //   void add(Loaded), void finish(int edges).
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // As many as leave registers for four blocks on a multiprocessor.
 template <class Reducer>
@@ -144,4 +144,4 @@ void walk_rows(const Table& table, const Arguments& arguments, Walk walk, cudaSt
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // How an output-stationary kernel finds a row's edges. With listed_rows 0 every thread reads its row's whole
 // column of the table. Otherwise a block first lists the edges of that many rows in shared memory, and its
@@ -17,4 +17,4 @@ struct Walk {
 // Within a few percent of the best on large clouds, and it falls back to the table where it cannot list.
 constexpr Walk kUsualWalk{128};
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -1,7 +1,7 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/pool/local.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 __global__ void trilinear_weights_kernel(Window window, float* tap_weights) {
@@ -38,4 +38,4 @@ void total_weights(const Table& gather, const float* tap_weights, float* totals,
   launch(total_weights_kernel, grid_for(gather.rows), stream, gather, tap_weights, totals);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

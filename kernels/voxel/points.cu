@@ -3,7 +3,7 @@
 #include "kernels/map/hash.cuh"
 #include "kernels/voxel/points.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int32_t kNoBatch = -1;
@@ -85,4 +85,4 @@ void build_point_table(const PointSet& points, const RowSet& voxels, Reach reach
   launch_early(point_table_kernel, grid, stream, points, index, reach, entries, weights);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 
 // The edges between points and voxels. Positions are turned into cells in double precision; a point that is
 // not finite, or whose cell lies outside int32, has no edge.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 struct PointSet {
   const double* positions = nullptr;  // [count, 3]
@@ -29,4 +29,4 @@ size_t point_table_scratch_bytes(const RowSet& voxels);
 void build_point_table(const PointSet& points, const RowSet& voxels, Reach reach, int32_t* entries,
                        float* weights, void* scratch, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

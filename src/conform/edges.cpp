@@ -127,7 +127,7 @@ const std::vector<Edge>& edges() {
 }
 
 Recipe usual_shape(Op op) {
-  return Recipe(Layer{.op = op}.is_transposed() ? "cloud=ball kernel=2 stride=2" : "cloud=ball");
+  return Recipe(bare_layer(op).is_transposed() ? "cloud=ball kernel=2 stride=2" : "cloud=ball");
 }
 
 const std::vector<std::vector<Recipe>>& departures() {

@@ -65,7 +65,7 @@ struct Question {
 
 // The kernels of a family take turns at the edges. A convolution's gradients are families of their own.
 Pass family_pass(const Kernel& kernel) {
-  const Layer layer{.op = kernel.op, .pass = kernel.pass};
+  const Layer layer = bare_layer(kernel.op, kernel.pass);
   return layer.is_conv() && layer.is_backward() ? kernel.pass : Pass::forward;
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <latticebench/device.hpp>
 #include <string>
 
 #include "core/names.hpp"
 
 namespace lb {
 
-enum class DeviceKind { cpu, cuda };
-LB_ENUM_NAMES(DeviceKind, "cpu", "cuda")
+using latticebench::DeviceKind;
 
 struct DeviceInfo {
   DeviceKind kind = DeviceKind::cpu;

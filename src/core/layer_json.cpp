@@ -14,11 +14,8 @@ Json axes_json(const Axes& axes) {
 std::optional<Axes> stored_axes(const Json& object, const char* key) {
   const auto member = object.find(key);
   if (member == object.end() || member->is_null()) return std::nullopt;
+  if (member->is_number_integer()) return Axes{member->get<int>(), member->get<int>(), member->get<int>()};
   Axes axes{};
-  if (member->is_number_integer()) {
-    axes.fill(member->get<int>());
-    return axes;
-  }
   std::istringstream typed(member->is_string() ? member->get<std::string>() : "");
   char first = 0;
   char second = 0;
@@ -39,17 +36,17 @@ void to_json(Json& json, const Layer& layer) {
   json["channels_in"] = layer.channels_in;
   json["channels_out"] = layer.channels_out;
   if (layer.has_kernel_map()) {
-    json["kernel"] = axes_json(layer.geometry.kernel);
-    json["stride"] = axes_json(layer.geometry.stride);
-    json["padding"] = axes_json(layer.geometry.padding);
-    json["dilation"] = axes_json(layer.geometry.dilation);
-    if (layer.geometry.extent) json["extent"] = axes_json(*layer.geometry.extent);
+    json["kernel"] = axes_json(layer.window.kernel);
+    json["stride"] = axes_json(layer.window.stride);
+    json["padding"] = axes_json(layer.window.padding);
+    json["dilation"] = axes_json(layer.window.dilation);
+    if (layer.window.extent) json["extent"] = axes_json(*layer.window.extent);
     json["support"] = name_of(layer.support);
   }
   if (layer.groups != usual.groups) json["groups"] = layer.groups;
   if (layer.bias) json["bias"] = true;
   if (layer.normalized) json["normalized"] = true;
-  if (layer.activation != usual.activation) json["activation"] = name_of(layer.activation);
+  if (layer.relu) json["activation"] = name_of(activation_of(layer));
   if (layer.weights != usual.weights) {
     json["weights"] = name_of(layer.weights);
     json["weight_group"] = layer.weight_group;
@@ -60,23 +57,25 @@ void to_json(Json& json, const Layer& layer) {
 }
 
 void from_json(const Json& json, Layer& layer) {
-  layer = Layer();
+  layer = bare_layer();
   read_optional(json, "op", layer.op);
   read_optional(json, "pass", layer.pass);
   read_optional(json, "dtype", layer.dtype);
   read_optional(json, "channels_in", layer.channels_in);
   read_optional(json, "channels_out", layer.channels_out);
-  Geometry& geometry = layer.geometry;
-  geometry.kernel = stored_axes(json, "kernel").value_or(geometry.kernel);
-  geometry.stride = stored_axes(json, "stride").value_or(geometry.stride);
-  geometry.padding = stored_axes(json, "padding").value_or(geometry.padding);
-  geometry.dilation = stored_axes(json, "dilation").value_or(geometry.dilation);
-  geometry.extent = stored_axes(json, "extent");
+  Window& window = layer.window;
+  window.kernel = stored_axes(json, "kernel").value_or(window.kernel);
+  window.stride = stored_axes(json, "stride").value_or(window.stride);
+  window.padding = stored_axes(json, "padding").value_or(window.padding);
+  window.dilation = stored_axes(json, "dilation").value_or(window.dilation);
+  window.extent = stored_axes(json, "extent");
   read_optional(json, "support", layer.support);
   read_optional(json, "groups", layer.groups);
   read_optional(json, "bias", layer.bias);
   read_optional(json, "normalized", layer.normalized);
-  read_optional(json, "activation", layer.activation);
+  Activation activation = Activation::none;
+  read_optional(json, "activation", activation);
+  layer.relu = activation == Activation::relu;
   read_optional(json, "weights", layer.weights);
   read_optional(json, "weight_group", layer.weight_group);
   read_optional(json, "reduce", layer.reduce);

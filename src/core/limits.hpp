@@ -8,8 +8,6 @@ namespace lb::limits {
 constexpr int64_t kSweepBytes = 4 << 20;
 constexpr int kNesting = 32;
 constexpr int64_t kCases = 100'000;
-constexpr int kKernelVolume = 32'768;
-constexpr int kStep = 1024;  // stride, dilation and padding, per axis
 constexpr int kChannels = 8192;
 constexpr int64_t kRows = 250'000'000;  // voxels or points of one cloud
 constexpr int kBatches = 65'536;

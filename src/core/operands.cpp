@@ -4,7 +4,7 @@ namespace lb {
 namespace {
 
 Shape weight_shape(const Layer& layer) {
-  const int taps = layer.geometry.taps();
+  const int taps = layer.window.taps();
   if (layer.groups == 1) return {taps, layer.channels_in, layer.channels_out};
   return {taps, layer.groups, layer.channels_in / layer.groups, layer.channels_out / layer.groups};
 }
@@ -15,7 +15,7 @@ void add_weights(const Layer& layer, std::vector<OperandSpec>& operands) {
     return;
   }
   const int scale_groups = (layer.channels_in + layer.weight_group - 1) / layer.weight_group;
-  const Shape scale_shape{layer.geometry.taps(), scale_groups, layer.channels_out};
+  const Shape scale_shape{layer.window.taps(), scale_groups, layer.channels_out};
   operands.push_back({Role::weights, Element::i8, weight_shape(layer)});
   operands.push_back({Role::scales, Element::f32, scale_shape});
   operands.push_back({Role::offsets, Element::f32, scale_shape});
@@ -23,7 +23,7 @@ void add_weights(const Layer& layer, std::vector<OperandSpec>& operands) {
 
 std::vector<OperandSpec> map_outputs(const Problem& problem) {
   const Layer& layer = problem.layer;
-  const int taps = layer.geometry.taps();
+  const int taps = layer.window.taps();
   std::vector<OperandSpec> outputs;
   if (layer.generates_rows()) outputs.push_back({Role::output_coords, Element::i32, {problem.rows_out(), 4}});
   if (layer.layout == MapLayout::pairs) {
@@ -52,7 +52,7 @@ std::vector<OperandSpec> inputs_of(const Problem& problem) {
   if (layer.is_conv() && (layer.pass != Pass::wgrad || layer.normalises())) add_weights(layer, inputs);
   if (layer.is_backward()) {
     inputs.push_back({Role::grad_output, stored, output_shape});
-    if (layer.takes_maxima() || layer.activation == Activation::relu) {
+    if (layer.takes_maxima() || layer.relu) {
       inputs.push_back({Role::saved_output, result, output_shape});
     }
   } else if (layer.bias) {

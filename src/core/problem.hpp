@@ -10,7 +10,7 @@ namespace lb {
 // A layer on concrete rows. "Input" and "output" always mean those of the forward pass.
 // A variant may size its buffers from `output` and `edges`, but finds generated rows and all edges itself.
 struct Problem {
-  Layer layer;
+  Layer layer = bare_layer();
   SharedRows input;     // null for voxelize
   SharedRows output;    // null for devoxelize; the same object as `input` for submanifold
   SharedPoints points;  // for voxelize and devoxelize only

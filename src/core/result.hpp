@@ -43,7 +43,7 @@ struct Result {
   std::string id;       // "<case id>/<variant>", and "/<config>" unless configs is "best"
   std::string case_id;  // shared by the variants that compete
   std::string cloud;
-  Layer layer;
+  Layer layer = bare_layer();
   std::string network;     // empty outside a network
   std::string layer_name;  // within the network
   std::string variant;

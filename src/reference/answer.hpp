@@ -44,7 +44,7 @@ enum class Adding { precisely, in_row_order };
 
 // What an operator's arithmetic works from.
 struct Question {
-  Layer layer;
+  Layer layer = bare_layer();
   const EdgeMap& edges;
   const Points* points;
   const Operands& inputs;

@@ -30,11 +30,11 @@ enum class Toward { fine, coarse };
 
 // Calls visit(tap, cell) for each cell of the other level that fine = s*coarse + d*t - p joins to `from`.
 template <class Visit>
-void for_joined_cells(const Geometry& geometry, Toward toward, const Cell& from, Visit visit) {
+void for_joined_cells(const Window& window, Toward toward, const Cell& from, Visit visit) {
   Cell cell{};
   const auto joins = [&](int axis, int t) {
-    const int64_t stride = geometry.stride[axis];
-    const int64_t shift = int64_t{geometry.dilation[axis]} * t - geometry.padding[axis];
+    const int64_t stride = window.stride[axis];
+    const int64_t shift = int64_t{window.dilation[axis]} * t - window.padding[axis];
     if (toward == Toward::fine) {
       cell[axis] = stride * from[axis] + shift;
       return true;
@@ -42,7 +42,7 @@ void for_joined_cells(const Geometry& geometry, Toward toward, const Cell& from,
     cell[axis] = (from[axis] - shift) / stride;
     return (from[axis] - shift) % stride == 0;
   };
-  const Axes& kernel = geometry.kernel;
+  const Axes& kernel = window.kernel;
   for (int tx = 0; tx < kernel[0]; ++tx) {
     if (!joins(0, tx)) continue;
     for (int ty = 0; ty < kernel[1]; ++ty) {

@@ -21,7 +21,7 @@ class Convolution {
       : layer_(question.layer),
         edges_(question.edges),
         inputs_(question.inputs),
-        blocks_{layer_.geometry.taps(), layer_.groups, layer_.channels_in / layer_.groups,
+        blocks_{layer_.window.taps(), layer_.groups, layer_.channels_in / layer_.groups,
                 layer_.channels_out / layer_.groups},
         integers_(question.fill == Fill::exact),
         exact_(integers_ && !layer_.normalises()),
@@ -40,7 +40,7 @@ class Convolution {
       output.magnitude = product(*output.magnitude, scales, Element::f32);
     }
     if (layer_.bias) add_bias(output);
-    if (layer_.activation == Activation::relu) {
+    if (layer_.relu) {
       output.value = tabulate(
           output.value.element(), output.value.shape(),
           [](int64_t, double value) { return value < 0 ? 0 : value; }, output.value);
@@ -200,7 +200,7 @@ class Convolution {
 
   Tensor masked_gradient() const {
     const Tensor& gradient = inputs_.at(Role::grad_output);
-    if (layer_.activation != Activation::relu) return gradient;
+    if (!layer_.relu) return gradient;
     return tabulate(
         Element::f32, gradient.shape(),
         [](int64_t, double value, double saved) { return saved > 0 ? value : 0; }, gradient,
@@ -271,7 +271,7 @@ ExpectedOutputs weight_gradients_of_nonzero_rows(const Question& question) {
   for (int32_t row = 0; row < nonzeros.count; ++row) {
     if (!nonzeros[row].empty()) rows.push_back(row);
   }
-  const int taps = question.layer.geometry.taps();
+  const int taps = question.layer.window.taps();
   const Adjacency& all = question.edges.by_output();
   const auto append = [&](int64_t index, std::vector<Link>& links) {
     links.insert(links.end(), all[rows[index]].begin(), all[rows[index]].end());

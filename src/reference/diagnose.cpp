@@ -31,7 +31,7 @@ Place place_of(const Posed& posed, Role role, int64_t row, int64_t column) {
     case Role::grad_weights: {
       const int64_t width = layer.channels_out / layer.groups;
       const int64_t group = column / width / (layer.channels_in / layer.groups);
-      return {text("{}, input channel {}, output channel {}", tap_text(layer.geometry, row), column / width,
+      return {text("{}, input channel {}, output channel {}", tap_text(layer.window, row), column / width,
                    group * width + column % width)};
     }
     case Role::grad_bias:
@@ -40,13 +40,13 @@ Place place_of(const Posed& posed, Role role, int64_t row, int64_t column) {
       return within(row_place(problem.output, row), text("column {}", column));
     case Role::table:
       return within(row_place(layer.layout == MapLayout::table ? problem.output : problem.input, column),
-                    tap_text(layer.geometry, row));
+                    tap_text(layer.window, row));
     case Role::pairs: {
       const Lists<Pair>& pairs = posed.edges->by_tap();
       const int64_t* starts = pairs.starts.get();
       const int64_t tap = std::upper_bound(starts, starts + pairs.count, row) - starts - 1;
       return within(row_place(problem.output, pairs.items[row].output),
-                    text("{}, the {} row", tap_text(layer.geometry, tap), column == 0 ? "input" : "output"));
+                    text("{}, the {} row", tap_text(layer.window, tap), column == 0 ? "input" : "output"));
     }
     default:
       return {text("entry {}", row)};
@@ -55,8 +55,8 @@ Place place_of(const Posed& posed, Role role, int64_t row, int64_t column) {
 
 }  // namespace
 
-std::string tap_text(const Geometry& geometry, int64_t tap) {
-  const Axes position = geometry.tap_position(static_cast<int>(tap));
+std::string tap_text(const Window& window, int64_t tap) {
+  const Axes position = window.tap_position(static_cast<int>(tap));
   return text("tap {} ({}, {}, {})", tap, position[0], position[1], position[2]);
 }
 

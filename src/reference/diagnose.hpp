@@ -16,7 +16,7 @@ struct Mismatch {
 Verdict diagnose(const Answer& answer, const Mismatch& mismatch);
 std::optional<std::string> explain(const Answer& answer, const Mismatch& mismatch);
 
-std::string tap_text(const Geometry& geometry, int64_t tap);
+std::string tap_text(const Window& window, int64_t tap);
 std::vector<double> row_of(const Tensor& tensor, int64_t row);
 
 // One row of an expected output, to be held against rows like those of the wrong one.

@@ -39,7 +39,7 @@ Tensor map_output(const Posed& posed, const OperandSpec& output) {
                       [&](int64_t tap) { return static_cast<double>(edges.by_tap().starts[tap]); });
     default:
       return neighbour_table(layer.layout == MapLayout::table ? edges.by_output() : edges.by_input(),
-                             layer.geometry.taps());
+                             layer.window.taps());
   }
 }
 

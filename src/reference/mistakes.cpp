@@ -25,8 +25,8 @@ Permutation inverse(const Permutation& permutation) {
 }
 
 // Each wrong numbering of the taps once: mirrored first, and then by the axes in another order.
-std::vector<std::pair<Mistake, Permutation>> wrong_tap_orders(const Geometry& geometry) {
-  Permutation taps(geometry.taps());
+std::vector<std::pair<Mistake, Permutation>> wrong_tap_orders(const Window& window) {
+  Permutation taps(window.taps());
   std::iota(taps.begin(), taps.end(), 0);
   std::set<Permutation> seen{taps};
   std::vector<std::pair<Mistake, Permutation>> orders;
@@ -34,11 +34,11 @@ std::vector<std::pair<Mistake, Permutation>> wrong_tap_orders(const Geometry& ge
     if (seen.insert(order).second) orders.emplace_back(mistake, order);
   };
   add({kMirrored}, {taps.rbegin(), taps.rend()});
-  for (Axes axes{0, 1, 2}; std::ranges::next_permutation(axes).found;) {
-    for (int tap = 0; tap < geometry.taps(); ++tap) {
+  for (std::array axes{0, 1, 2}; std::ranges::next_permutation(axes).found;) {
+    for (int tap = 0; tap < window.taps(); ++tap) {
       taps[tap] = 0;
       for (const int axis : axes)
-        taps[tap] = taps[tap] * geometry.kernel[axis] + geometry.tap_position(tap)[axis];
+        taps[tap] = taps[tap] * window.kernel[axis] + window.tap_position(tap)[axis];
     }
     add({"the kernel's axes are swapped"}, taps);
     add({"the kernel's axes are swapped"}, inverse(taps));
@@ -115,12 +115,12 @@ class Explainer {
     const std::span<const Link> links = links_of_row(answer_, rows_.front());
     if (links.size() > kMostEdgesToExplain) return {};
     const auto mirror = [&](std::vector<Link>& seen) {
-      for (Link& link : seen) link.tap = layer_.geometry.taps() - 1 - link.tap;
+      for (Link& link : seen) link.tap = layer_.window.taps() - 1 - link.tap;
     };
     std::vector<Supposition> all{{{kMirrored}, mirror}};
     for (int64_t i = 0; i < std::ssize(links); ++i) {
       const std::string edge =
-          text("the edge of {} with row {}", tap_text(layer_.geometry, links[i].tap), links[i].row);
+          text("the edge of {} with row {}", tap_text(layer_.window, links[i].tap), links[i].row);
       all.push_back({{edge + " is missing"}, [i](std::vector<Link>& seen) { seen.erase(seen.begin() + i); }});
       all.push_back({{edge + " counts twice"}, [i](std::vector<Link>& seen) { seen.push_back(seen[i]); }});
     }
@@ -167,7 +167,7 @@ class Explainer {
       add_fitting({{{kind}}}, inputs);
     };
     std::vector<Supposition> all;
-    for (const auto& order : wrong_tap_orders(layer_.geometry)) {
+    for (const auto& order : wrong_tap_orders(layer_.window)) {
       all.push_back({order.first, [taps = order.second](std::vector<Link>& seen) {
                        for (Link& link : seen) link.tap = taps[link.tap];
                      }});
@@ -195,7 +195,7 @@ class Explainer {
 
   // A weight gradient's rows are its taps.
   void add_misplaced_gradients(std::vector<Mistake>& found) const {
-    for (const auto& order : wrong_tap_orders(layer_.geometry)) {
+    for (const auto& order : wrong_tap_orders(layer_.window)) {
       const auto fits = [&](int64_t tap) { return expected_row(order.second[tap]).allows(actual_row(tap)); };
       if (std::ranges::all_of(rows_, fits)) found.push_back(order.first);
     }

@@ -90,13 +90,13 @@ class LinearPool {
         averages_(layer_.op != Op::sum_pool && layer_.op != Op::global_sum_pool &&
                   layer_.op != Op::devoxelize &&
                   (layer_.op != Op::voxelize || layer_.reduce == Reduce::mean)),
-        tap_weights_(layer_.geometry.taps(), 1.0) {
+        tap_weights_(layer_.window.taps(), 1.0) {
     if (layer_.op != Op::trilinear_upsample) return;
-    for (int tap = 0; tap < layer_.geometry.taps(); ++tap) {
+    for (int tap = 0; tap < layer_.window.taps(); ++tap) {
       for (int axis = 0; axis < 3; ++axis) {
-        const int stride = layer_.geometry.stride[axis];
-        tap_weights_[tap] *= 1 - std::abs(layer_.geometry.tap_position(tap)[axis] - (stride - 1)) /
-                                     static_cast<double>(stride);
+        const int stride = layer_.window.stride[axis];
+        tap_weights_[tap] *=
+            1 - std::abs(layer_.window.tap_position(tap)[axis] - (stride - 1)) / static_cast<double>(stride);
       }
     }
   }
@@ -182,7 +182,7 @@ class LinearPool {
     if (interpolates_) return 8;
     if (layer_.op != Op::trilinear_upsample) return averages_ ? 2 : 0;
     // An axis's weight is at least 1 / stride and errs by a rounding of 1, above and below the line.
-    const Axes& stride = layer_.geometry.stride;
+    const Axes& stride = layer_.window.stride;
     return 8 + stride[0] + stride[1] + stride[2];
   }
 

@@ -23,13 +23,13 @@ Coord generated_coord(int32_t batch, const Cell& cell) {
 }
 
 bool within_extent(const Layer& layer, const Cell& cell) {
-  const Geometry& geometry = layer.geometry;
-  if (!geometry.extent) return true;
+  const Window& window = layer.window;
+  if (!window.extent) return true;
   for (int axis = 0; axis < 3; ++axis) {
-    const int64_t size = (*geometry.extent)[axis];
-    const int64_t stride = geometry.stride[axis];
+    const int64_t size = (*window.extent)[axis];
+    const int64_t stride = window.stride[axis];
     const int64_t overhang =
-        int64_t{geometry.dilation[axis]} * (geometry.kernel[axis] - 1) - int64_t{2} * geometry.padding[axis];
+        int64_t{window.dilation[axis]} * (window.kernel[axis] - 1) - int64_t{2} * window.padding[axis];
     const int64_t end = layer.is_transposed() ? (size - 1) * stride + overhang + 1
                                               : floor_div(size - overhang - 1, stride) + 1;
     if (cell[axis] < 0 || cell[axis] >= end) return false;
@@ -39,37 +39,36 @@ bool within_extent(const Layer& layer, const Cell& cell) {
 
 // From what the rows are made of, so that a map product has the same key in every worker process.
 uint64_t generated_id(const Layer& layer, const Rows& input) {
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   uint64_t id =
       random_bits(input.id, static_cast<uint64_t>(layer.support) * 2 + (layer.is_transposed() ? 1 : 0));
-  for (const Axes& axes : {geometry.kernel, geometry.stride, geometry.padding, geometry.dilation,
-                           geometry.extent.value_or(Axes{})}) {
-    for (const int value : axes) id = random_bits(id, value);
+  for (const Axes& axes :
+       {window.kernel, window.stride, window.padding, window.dilation, window.extent.value_or(Axes{})}) {
+    for (const int value : {axes.x, axes.y, axes.z}) id = random_bits(id, value);
   }
   return id;
 }
 
 SharedRows generated_rows(const Layer& layer, const Rows& input) {
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   const bool floors = layer.support == Support::floor;
   const Toward toward = layer.is_transposed() ? Toward::fine : Toward::coarse;
   // Without an extent every tap of a `generate` layer is an edge, so too many are known beforehand.
-  if (toward == Toward::fine && !geometry.extent &&
-      input.size() * geometry.taps() > std::numeric_limits<int32_t>::max()) {
-    throw InputError(text("{} rows with {} taps each are too many edges", input.size(), geometry.taps()));
+  if (toward == Toward::fine && !window.extent &&
+      input.size() * window.taps() > std::numeric_limits<int32_t>::max()) {
+    throw InputError(text("{} rows with {} taps each are too many edges", input.size(), window.taps()));
   }
   const auto append = [&](int64_t row, std::vector<Coord>& coords) {
     const auto add = [&](int /*tap*/, const Cell& cell) {
       if (within_extent(layer, cell)) coords.push_back(generated_coord(input.coords[row].batch, cell));
     };
     Cell cell = cell_of(input.coords[row]);
-    if (!floors) return for_joined_cells(geometry, toward, cell, add);
-    for (int axis = 0; axis < 3; ++axis) cell[axis] = floor_div(cell[axis], geometry.stride[axis]);
+    if (!floors) return for_joined_cells(window, toward, cell, add);
+    for (int axis = 0; axis < 3; ++axis) cell[axis] = floor_div(cell[axis], window.stride[axis]);
     add(0, cell);
   };
-  return std::make_shared<const Rows>(
-      Rows{distinct_coords(input.size(), floors ? 1 : geometry.taps(), append), input.batches,
-           generated_id(layer, input)});
+  return std::make_shared<const Rows>(Rows{distinct_coords(input.size(), floors ? 1 : window.taps(), append),
+                                           input.batches, generated_id(layer, input)});
 }
 
 Topology kernel_topology(const Layer& layer, const Sites& sites) {
@@ -78,10 +77,10 @@ Topology kernel_topology(const Layer& layer, const Sites& sites) {
   if (!output) throw InputError(text("support {} needs target rows", name_of(layer.support)));
   const RowIndex index(*sites.input);
   const Toward toward = layer.is_transposed() ? Toward::coarse : Toward::fine;
-  const int taps = layer.geometry.taps();
+  const int taps = layer.window.taps();
   Adjacency links = collect_links(output->size(), taps, [&](int64_t row, std::vector<Link>& found) {
     const Coord& coord = output->coords[row];
-    for_joined_cells(layer.geometry, toward, cell_of(coord), [&](int tap, const Cell& cell) {
+    for_joined_cells(layer.window, toward, cell_of(coord), [&](int tap, const Cell& cell) {
       if (const int32_t input = index.find(coord.batch, cell); input >= 0) found.push_back({input, tap});
     });
   });
@@ -117,7 +116,7 @@ Topology voxelize_topology(const Points& points) {
 
 Topology devoxelize_topology(const Layer& layer, const Rows& input, const Points& points) {
   const bool nearest = layer.interpolation == Interpolation::nearest;
-  const Geometry corners{.kernel = nearest ? Axes{1, 1, 1} : Axes{2, 2, 2}};
+  const Window corners{.kernel = nearest ? Axes{1, 1, 1} : Axes{2, 2, 2}, .padding = {0, 0, 0}};
   const RowIndex index(input);
   Adjacency links =
       collect_links(points.size(), corners.taps(), [&](int64_t point, std::vector<Link>& found) {
@@ -142,10 +141,19 @@ Topology find_topology(const Layer& layer, const Sites& sites) {
 
 // One layer for all those that have the same output rows and edges.
 Layer topology_class(const Layer& layer) {
-  if (layer.is_global_pool()) return {.op = Op::global_sum_pool};
-  if (!layer.has_kernel_map()) return {.op = layer.op, .interpolation = layer.interpolation};
-  return {.op = layer.is_transposed() ? Op::conv_transposed : Op::conv,
-          .geometry = layer.geometry,
+  if (layer.is_global_pool()) return bare_layer(Op::global_sum_pool);
+  if (!layer.has_kernel_map())
+    return {.channels_in = 1,
+            .channels_out = 1,
+            .dtype = Dtype::fp32,
+            .window = kPointWindow,
+            .op = layer.op,
+            .interpolation = layer.interpolation};
+  return {.channels_in = 1,
+          .channels_out = 1,
+          .dtype = Dtype::fp32,
+          .window = layer.window,
+          .op = layer.is_transposed() ? Op::conv_transposed : Op::conv,
           .support = layer.support};
 }
 

@@ -58,8 +58,7 @@ std::optional<int64_t> known_edges(const Problem& problem) {
   const Layer& layer = problem.layer;
   if (layer.pass == Pass::wgrad) return problem.rows_out();
   if (!layer.has_kernel_map()) return std::nullopt;
-  return std::min<int64_t>(layer.geometry.taps(),
-                           layer.is_backward() ? problem.rows_out() : problem.rows_in());
+  return std::min<int64_t>(layer.window.taps(), layer.is_backward() ? problem.rows_out() : problem.rows_in());
 }
 
 int64_t longest_list(const Adjacency& links) {

@@ -71,7 +71,7 @@ std::vector<Supposition> those_that_give(std::span<const int64_t> rows, std::vec
   };
   const EdgeMap edges(layer.is_backward() ? EdgeMap::Side::input : EdgeMap::Side::output,
                       collect_links(std::ssize(lists), 1, append), std::ssize(kept) * std::ssize(linked),
-                      layer.geometry.taps());
+                      layer.window.taps());
   const Operands supposed = linked_inputs(layer, inputs, linked, kept);
   const Expected expected =
       solve_arithmetic({layer, edges, nullptr, supposed, answer.fill}).at(mismatch.role);

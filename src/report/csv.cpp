@@ -16,18 +16,18 @@ std::string number_if(bool known, Number value) {
 }
 
 NamedFields layer_fields(const Layer& layer) {
-  const auto geometry = [&](const std::string& value) { return layer.has_kernel_map() ? value : ""; };
+  const auto window = [&](const std::string& value) { return layer.has_kernel_map() ? value : ""; };
   return {{"op", name_of(layer.op)},
           {"pass", name_of(layer.pass)},
           {"dtype", name_of(layer.dtype)},
           {"channels_in", std::to_string(layer.channels_in)},
           {"channels_out", std::to_string(layer.channels_out)},
           {"groups", std::to_string(layer.groups)},
-          {"kernel", geometry(axes_text(layer.geometry.kernel))},
-          {"stride", geometry(axes_text(layer.geometry.stride))},
-          {"padding", geometry(axes_text(layer.geometry.padding))},
-          {"dilation", geometry(axes_text(layer.geometry.dilation))},
-          {"support", geometry(name_of(layer.support))}};
+          {"kernel", window(axes_text(layer.window.kernel))},
+          {"stride", window(axes_text(layer.window.stride))},
+          {"padding", window(axes_text(layer.window.padding))},
+          {"dilation", window(axes_text(layer.window.dilation))},
+          {"support", window(name_of(layer.support))}};
 }
 
 NamedFields measure_fields(const Result& result) {

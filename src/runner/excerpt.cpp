@@ -21,7 +21,7 @@ Place place_of_row(const Layer& layer, const Coord& row, bool is_output) {
   Place place{row.batch,
               {static_cast<double>(row.x), static_cast<double>(row.y), static_cast<double>(row.z)}};
   if (is_output == layer.is_transposed()) return place;
-  const Geometry& window = layer.geometry;
+  const Window& window = layer.window;
   for (size_t axis = 0; axis < 3; ++axis) {
     place.position[axis] = place.position[axis] * window.stride[axis] +
                            window.dilation[axis] * (window.kernel[axis] - 1) / 2.0 - window.padding[axis];

@@ -20,7 +20,7 @@ MemoryNeed memory_need(const Problem& problem) {
   }
   const auto coords = static_cast<double>((problem.rows_in() + problem.rows_out()) * sizeof(Coord));
   const int64_t columns = problem.layer.pass == Pass::dgrad ? problem.rows_in() : problem.rows_out();
-  const auto table = static_cast<double>(problem.layer.geometry.taps() * columns * sizeof(int32_t));
+  const auto table = static_cast<double>(problem.layer.window.taps() * columns * sizeof(int32_t));
   // Variants see one more copy of the inputs, and activations also have a tape and its stage.
   return {(kFills + 1) * inputs + 2 * activations + (1 + kLimits) * outputs + coords + 2 * table,
           kFills * (inputs + kAnswerBytes * output_elements + outputs) + 2 * outputs + coords +

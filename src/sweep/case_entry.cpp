@@ -62,7 +62,7 @@ Case plain_case(const std::string& cloud, const Layer& layer, const std::string&
     one.target = Level{cloud};
     Layer& down = one.input.steps.emplace_back(row_step(layer));
     down.support = Support::cover;
-    down.geometry.extent.reset();
+    down.window.extent.reset();
   }
   one.id += "/" + layer_label(layer);
   return one;

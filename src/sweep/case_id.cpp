@@ -16,7 +16,7 @@ std::string channel_label(const Layer& layer) {
     label += text("-{}g{}", name_of(layer.weights), layer.weight_group);
   if (layer.normalized) label += "-normalized";
   if (layer.bias) label += "-bias";
-  if (layer.activation != Activation::none) label += "-" + name_of(layer.activation);
+  if (layer.relu) label += "-" + name_of(activation_of(layer));
   return label;
 }
 
@@ -34,14 +34,14 @@ std::string id_part(const std::string& name) {
 
 std::string geometry_label(const Layer& layer) {
   if (!layer.has_kernel_map()) return "";
-  const Geometry& geometry = layer.geometry;
-  std::string label = "k" + axes_text(geometry.kernel);
-  if (geometry.stride != Axes{1, 1, 1}) label += "-s" + axes_text(geometry.stride);
-  if (geometry.padding != default_padding(geometry.kernel, geometry.dilation)) {
-    label += "-p" + axes_text(geometry.padding);
+  const Window& window = layer.window;
+  std::string label = "k" + axes_text(window.kernel);
+  if (window.stride != Axes{1, 1, 1}) label += "-s" + axes_text(window.stride);
+  if (window.padding != default_padding(window.kernel, window.dilation)) {
+    label += "-p" + axes_text(window.padding);
   }
-  if (geometry.dilation != Axes{1, 1, 1}) label += "-d" + axes_text(geometry.dilation);
-  if (geometry.extent) label += "-e" + axes_text(*geometry.extent);
+  if (window.dilation != Axes{1, 1, 1}) label += "-d" + axes_text(window.dilation);
+  if (window.extent) label += "-e" + axes_text(*window.extent);
   if (layer.support != default_support(layer)) label += "-" + name_of(layer.support);
   return label;
 }

@@ -87,7 +87,12 @@ void check_name(const JsonNode& where, const std::string& name) {
 }
 
 Layer row_step(const Layer& layer) {
-  return {.op = Op::map, .geometry = layer.geometry, .support = layer.support};
+  return {.channels_in = 1,
+          .channels_out = 1,
+          .dtype = Dtype::fp32,
+          .window = layer.window,
+          .op = Op::map,
+          .support = layer.support};
 }
 
 }  // namespace lb

@@ -24,7 +24,7 @@ void refuse_lost_rows(const Problem& problem, const Level& input) {
   throw InputError(text(
       "the layer {} leaves none of the {} rows of {}: {}", geometry_label(layer), problem.rows_in(),
       level_label(input),
-      layer.geometry.extent ? "no window within its `extent` holds one" : "its stride steps over them all"));
+      layer.window.extent ? "no window within its `extent` holds one" : "its stride steps over them all"));
 }
 
 }  // namespace

@@ -44,11 +44,11 @@ class KeyLines {
 };
 
 void write_map_keys(const Layer& layer, KeyLines& keys) {
-  keys.axes("kernel", layer.geometry.kernel);
-  keys.axes("stride", layer.geometry.stride);
-  keys.axes("padding", layer.geometry.padding);
-  keys.axes("dilation", layer.geometry.dilation);
-  if (layer.geometry.extent) keys.axes("extent", *layer.geometry.extent);
+  keys.axes("kernel", layer.window.kernel);
+  keys.axes("stride", layer.window.stride);
+  keys.axes("padding", layer.window.padding);
+  keys.axes("dilation", layer.window.dilation);
+  if (layer.window.extent) keys.axes("extent", *layer.window.extent);
   keys.word("support", name_of(layer.support));
 }
 
@@ -56,7 +56,7 @@ void write_conv_keys(const Layer& layer, KeyLines& keys) {
   keys.raw("groups", std::to_string(layer.groups));
   keys.raw("bias", text("{}", layer.bias));
   keys.raw("normalized", text("{}", layer.normalized));
-  keys.word("activation", name_of(layer.activation));
+  keys.word("activation", name_of(activation_of(layer)));
   if (layer.weights == Quantisation::none) return;
   keys.word("weights", name_of(layer.weights));
   keys.raw("weight_group", std::to_string(layer.weight_group));

@@ -18,7 +18,7 @@ struct LayerHints {
 
 // A layer.json: one case with single values.
 struct LayerFile {
-  Layer layer;
+  Layer layer = bare_layer();
   std::optional<Point> voxel;  // the keys `voxel` and `origin`: the grid of voxelize and devoxelize
   Point origin{0, 0, 0};
   std::optional<int> batches;  // the item count, for empty items at the end

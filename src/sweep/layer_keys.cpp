@@ -41,17 +41,17 @@ Axes parse_axes(const JsonNode& value, int low, int high) {
   return {numbers[0], numbers[1], numbers[2]};
 }
 
-template <Axes Geometry::*Field, int Low, int High>
+template <Axes Window::*Field, int Low, int High>
 LayerSetter axes_setter(const JsonNode& value) {
   return [axes = parse_axes(value, Low, High)](LayerDraft& draft) {
-    draft.layer.geometry.*Field = axes;
-    draft.has_padding |= Field == &Geometry::padding;
+    draft.layer.window.*Field = axes;
+    draft.has_padding |= Field == &Window::padding;
   };
 }
 
 LayerSetter extent_setter(const JsonNode& value) {
   return [axes = parse_axes(value, 1, std::numeric_limits<int>::max())](LayerDraft& draft) {
-    draft.layer.geometry.extent = axes;
+    draft.layer.window.extent = axes;
   };
 }
 
@@ -63,6 +63,12 @@ LayerSetter enum_setter(const JsonNode& value) {
 template <bool Layer::*Field>
 LayerSetter flag_setter(const JsonNode& value) {
   return [on = value.boolean()](LayerDraft& draft) { draft.layer.*Field = on; };
+}
+
+LayerSetter activation_setter(const JsonNode& value) {
+  return [relu = value.named<Activation>("value") == Activation::relu](LayerDraft& draft) {
+    draft.layer.relu = relu;
+  };
 }
 
 LayerSetter support_setter(const JsonNode& value) {
@@ -118,72 +124,18 @@ bool has_op(const Layer& layer) {
   return layer.op == Wanted;
 }
 
-bool keeps_rows_in_place(const Geometry& geometry) {
-  const auto is_odd = [](int size) { return size % 2 == 1; };
-  return geometry.stride == Axes{1, 1, 1} &&
-         std::all_of(geometry.kernel.begin(), geometry.kernel.end(), is_odd);
-}
-
 void settle_geometry(LayerDraft& draft) {
-  Geometry& geometry = draft.layer.geometry;
+  Window& window = draft.layer.window;
   if (draft.layer.op == Op::trilinear_upsample) {
     for (int axis = 0; axis < 3; ++axis) {
-      geometry.kernel[axis] = 2 * geometry.stride[axis] - 1;
-      geometry.padding[axis] = geometry.stride[axis] - 1;
+      window.kernel[axis] = 2 * window.stride[axis] - 1;
+      window.padding[axis] = window.stride[axis] - 1;
     }
   } else if (!draft.has_padding) {
-    geometry.padding = default_padding(geometry.kernel, geometry.dilation);
+    window.padding = default_padding(window.kernel, window.dilation);
   }
   if (!draft.has_support)
     draft.layer.support = draft.has_target ? Support::target : default_support(draft.layer);
-}
-
-std::optional<std::string> impossible_map(const Layer& layer) {
-  const Axes& kernel = layer.geometry.kernel;
-  const int64_t volume = int64_t{kernel[0]} * kernel[1] * kernel[2];
-  if (volume > limits::kKernelVolume) {
-    return text("a kernel of {} taps is past the limit of {}", volume, limits::kKernelVolume);
-  }
-  if (*std::max_element(layer.geometry.padding.begin(), layer.geometry.padding.end()) > limits::kStep) {
-    return text("a padding of {} is past the limit of {}", axes_text(layer.geometry.padding), limits::kStep);
-  }
-  if (layer.support == Support::submanifold && !keeps_rows_in_place(layer.geometry)) {
-    return "support submanifold needs stride 1 and an odd kernel";
-  }
-  const bool op_is_transposed = Layer{.op = layer.op}.is_transposed();
-  if (op_is_transposed && (layer.support == Support::cover || layer.support == Support::floor)) {
-    return text("support {} is for forward operators, and {} is transposed", name_of(layer.support),
-                name_of(layer.op));
-  }
-  if (layer.op != Op::map && !op_is_transposed && layer.is_transposed()) {
-    return text("support {} is for transposed operators, which {} is not", name_of(layer.support),
-                name_of(layer.op));
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> impossible_channels(const Layer& layer) {
-  if (!layer.is_conv() && layer.channels_in != layer.channels_out) {
-    return text("{} cannot turn {} channels into {}", name_of(layer.op), layer.channels_in,
-                layer.channels_out);
-  }
-  if (layer.groups == 0) return "a depthwise layer has as many channels out as in";
-  if (layer.channels_in % layer.groups != 0 || layer.channels_out % layer.groups != 0) {
-    return text("{} groups do not divide {}->{} channels", layer.groups, layer.channels_in,
-                layer.channels_out);
-  }
-  if (is_quantised(layer) && layer.groups > 1) return "quantised weights cannot be combined with groups";
-  return std::nullopt;
-}
-
-std::optional<std::string> impossible_pass(const Layer& layer) {
-  if (layer.op == Op::map && layer.pass != Pass::forward) return "map has only the forward pass";
-  if (layer.pass == Pass::wgrad && !layer.is_conv()) {
-    return text("{} has no weights, and so no wgrad", name_of(layer.op));
-  }
-  if (layer.is_backward() && layer.dtype == Dtype::fp8) return "fp8 is forward only";
-  if (layer.is_backward() && is_quantised(layer)) return "quantised weights are forward only";
-  return std::nullopt;
 }
 
 }  // namespace
@@ -194,10 +146,10 @@ const std::vector<LayerKey>& layer_keys() {
   constexpr const char* kConv = "convolutions";
   static const std::vector<LayerKey> keys{
       {"op", enum_setter<Op, &Layer::op>, any_layer, nullptr},
-      {"kernel", axes_setter<&Geometry::kernel, 1, limits::kKernelVolume>, has_free_kernel, kFree},
-      {"stride", axes_setter<&Geometry::stride, 1, limits::kStep>, has_map, kMapped},
-      {"padding", axes_setter<&Geometry::padding, 0, limits::kStep>, has_free_kernel, kFree},
-      {"dilation", axes_setter<&Geometry::dilation, 1, limits::kStep>, has_free_kernel, kFree},
+      {"kernel", axes_setter<&Window::kernel, 1, latticebench::kMostTaps>, has_free_kernel, kFree},
+      {"stride", axes_setter<&Window::stride, 1, latticebench::kLongestStep>, has_map, kMapped},
+      {"padding", axes_setter<&Window::padding, 0, latticebench::kLongestStep>, has_free_kernel, kFree},
+      {"dilation", axes_setter<&Window::dilation, 1, latticebench::kLongestStep>, has_free_kernel, kFree},
       {"extent", extent_setter, has_map, kMapped},
       {"support", support_setter, has_map, kMapped},
       {"layout", enum_setter<MapLayout, &Layer::layout>, has_op<Op::map>, "map"},
@@ -208,7 +160,7 @@ const std::vector<LayerKey>& layer_keys() {
       {"groups", groups_setter, has_weights, kConv},
       {"bias", flag_setter<&Layer::bias>, has_weights, kConv},
       {"normalized", flag_setter<&Layer::normalized>, has_weights, kConv},
-      {"activation", enum_setter<Activation, &Layer::activation>, has_weights, kConv},
+      {"activation", activation_setter, has_weights, kConv},
       {"weights", enum_setter<Quantisation, &Layer::weights>, has_weights, kConv},
       {"weight_group", weight_group_setter, is_quantised, "int8 and int4 weights"},
       {"dtype", enum_setter<Dtype, &Layer::dtype>, has_features, nullptr},
@@ -234,7 +186,7 @@ Layer settle_layer(LayerDraft draft, const std::vector<const LayerSetting*>& set
   if (layer.has_kernel_map()) {
     settle_geometry(draft);
   } else {
-    layer.geometry = {};
+    layer.window = kPointWindow;
   }
   if (!layer.is_conv()) layer.bias = false;
   if (layer.op == Op::map) layer.channels_in = layer.channels_out = 1;
@@ -251,15 +203,14 @@ std::optional<std::string> why_unused(const LayerSetting& setting, const Layer& 
 }
 
 Support default_support(const Layer& layer) {
-  if (Layer{.op = layer.op}.is_transposed()) return Support::inverse;
-  return keeps_rows_in_place(layer.geometry) ? Support::submanifold : Support::cover;
+  if (bare_layer(layer.op).is_transposed()) return Support::inverse;
+  return layer.window.keeps_rows_in_place() ? Support::submanifold : Support::cover;
 }
 
 std::optional<std::string> why_impossible(const Layer& layer) {
-  for (const auto rule : {impossible_map, impossible_channels, impossible_pass}) {
-    if (auto cause = rule(layer)) return cause;
-  }
-  return std::nullopt;
+  if (layer.groups == 0) return "a depthwise layer has as many channels out as in";
+  if (layer.op == Op::map && layer.pass != Pass::forward) return "map has only the forward pass";
+  return why_invalid(layer);
 }
 
 Layer parse_single_layer(const JsonNode& object, LayerDraft draft, const LayerSetter& finish) {

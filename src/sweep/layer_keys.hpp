@@ -13,7 +13,7 @@ namespace lb {
 
 // A layer as typed, before the defaults that depend on other keys.
 struct LayerDraft {
-  Layer layer{.geometry = {.kernel = {3, 3, 3}}, .channels_in = 32, .channels_out = 32};
+  Layer layer{.channels_in = 32, .channels_out = 32, .dtype = Dtype::fp32, .window = {.kernel = {3, 3, 3}}};
   bool has_padding = false;
   bool has_support = false;
   bool has_target = false;

@@ -41,7 +41,7 @@ LayerDraft starting_draft(const JsonNode& typed, const Flow& input) {
   draft.layer.channels_in = draft.layer.channels_out = input.channels;
   const std::optional<JsonNode> op = typed.find("op");
   const std::optional<JsonNode> support = typed.find("support");
-  const Layer bare{.op = op ? op->named<Op>("op") : Op::conv};
+  const Layer bare = bare_layer(op ? op->named<Op>("op") : Op::conv);
   if (!bare.is_conv() && !bare.is_local_pool())
     op->fail("a network's layers are convolutions and local pools");
   const bool is_inverse = support ? support->named<Support>("support") == Support::inverse
@@ -50,8 +50,8 @@ LayerDraft starting_draft(const JsonNode& typed, const Flow& input) {
   if (input.level.steps.empty() || input.level.steps.back().is_transposed()) {
     typed.fail("an inverse layer needs the output rows of a cover or floor layer");
   }
-  draft.layer.geometry = input.level.steps.back().geometry;
-  draft.layer.geometry.extent.reset();
+  draft.layer.window = input.level.steps.back().window;
+  draft.layer.window.extent.reset();
   draft.has_padding = true;
   return draft;
 }
@@ -122,9 +122,9 @@ class Wiring {
     if (const auto target = typed.find("target")) target->fail("target is only for support target");
     Level level = latest_.level;
     if (layer.support == Support::inverse) {
-      Geometry undone = level.steps.back().geometry;
-      undone.extent = layer.geometry.extent;
-      if (undone != layer.geometry) {
+      Window undone = level.steps.back().window;
+      undone.extent = layer.window.extent;
+      if (undone != layer.window) {
         typed.fail(text("an inverse layer has the geometry of the layer that it undoes, here {}",
                         geometry_label(level.steps.back())));
       }

@@ -19,7 +19,7 @@ class NetworkEntry {
   struct Placed {
     std::string name;
     JsonNode typed;
-    Layer layer;
+    Layer layer = bare_layer();
     Level input;
     std::optional<Level> target;
     bool needs_dgrad = true;  // not if it reads the network's input alone

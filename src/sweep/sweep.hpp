@@ -38,7 +38,7 @@ struct Case {
   // "street/conv/k3/c64to128/fp16/forward", or in a network "minkunet/street/stem.1/fp16/forward".
   std::string id;
   std::string cloud;
-  Layer layer;
+  Layer layer = bare_layer();
   Level input;
   std::optional<Level> target;        // the output rows of `target` and `inverse`
   std::vector<Selection> selections;  // at least one; two of them may match the same variant

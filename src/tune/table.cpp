@@ -14,8 +14,8 @@ constexpr double kFarthestRatio = 8;
 
 Layer essentials(Layer layer) {
   layer.bias = false;
-  layer.activation = Activation::none;
-  layer.geometry.extent.reset();
+  layer.relu = false;
+  layer.window.extent.reset();
   return layer;
 }
 

@@ -15,7 +15,7 @@ inline constexpr int kTableVersion = 1;
 
 // What an entry is found by.
 struct TableKey {
-  Layer layer;
+  Layer layer = bare_layer();
   int64_t rows = 0;    // the forward pass's output rows
   double density = 0;  // edges per such row
 

@@ -39,13 +39,13 @@ std::string braced(const Axes& axes) { return text("{{{}, {}, {}}}", axes[0], ax
 
 std::string entry_line(const TableEntry& entry) {
   const Layer& layer = entry.key.layer;
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   return text("    {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:.4f}, {}, {}}},\n",
               literal(name_of(layer.op)), literal(name_of(layer.pass)), literal(name_of(layer.dtype)),
-              literal(name_of(layer.support)), braced(geometry.kernel), braced(geometry.stride),
-              braced(geometry.dilation), layer.channels_in, layer.channels_out, layer.groups,
-              layer.normalized, literal(name_of(layer.weights)), entry.key.rows, entry.key.density,
-              literal(entry.variant), literal(entry.config));
+              literal(name_of(layer.support)), braced(window.kernel), braced(window.stride),
+              braced(window.dilation), layer.channels_in, layer.channels_out, layer.groups, layer.normalized,
+              literal(name_of(layer.weights)), entry.key.rows, entry.key.density, literal(entry.variant),
+              literal(entry.config));
 }
 
 }  // namespace

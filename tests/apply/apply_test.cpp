@@ -249,7 +249,7 @@ TEST_CASE("a saved case gives the same problem back, for every operator and pass
   const Folder folder;
   const std::unique_ptr<Device> cpu = open_device(DeviceKind::cpu);
   for (int index = 0; index < 4 * std::ssize(names_of(Op{})) * 2; ++index) {
-    const Layer kind{.op = Op{index / 8}, .pass = Pass{index % 4}};
+    const Layer kind = bare_layer(Op{index / 8}, Pass{index % 4});
     if ((kind.pass == Pass::wgrad && !kind.is_conv()) || (kind.op == Op::map && kind.pass != Pass::forward))
       continue;
     const RandomCase one = random_case(kind.op, kind.pass, index);

@@ -31,11 +31,10 @@ TEST_CASE("a kernel that is wrong at one edge fails there, and only there") {
       {"edge_no_rows", [](const Result& r) { return r.rows_out == 0; }},
       {"edge_one_row", [](const Result& r) { return r.rows_out == 1; }},
       {"edge_many_rows", [](const Result& r) { return r.rows_out > 65'536; }},
-      {"edge_many_taps", [](const Result& r) { return r.layer.geometry.taps() > 32; }},
-      {"edge_dilation", [](const Result& r) { return r.layer.geometry.dilation[1] > 1; }},
+      {"edge_many_taps", [](const Result& r) { return r.layer.window.taps() > 32; }},
+      {"edge_dilation", [](const Result& r) { return r.layer.window.dilation[1] > 1; }},
       {"edge_odd_width", [](const Result& r) { return r.layer.channels_in > 256; }},
-      {"edge_bias_relu",
-       [](const Result& r) { return r.layer.bias && r.layer.activation == Activation::relu; }},
+      {"edge_bias_relu", [](const Result& r) { return r.layer.bias && r.layer.relu; }},
       {"edge_negative",
        [](const Result& r) {
          return is_on(r, {"negative", "distant", "far-apart", "mixed"});

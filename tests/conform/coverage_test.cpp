@@ -79,7 +79,7 @@ TEST_CASE("each configuration meets every cloud, however few shapes it accepts")
   const auto results =
       checked({{"picky", DeviceKind::cpu, "", {op}, {pass}, {dtype}}}, [&](const Layer& layer) {
         std::vector<std::string> configs;
-        const bool fits = layer.geometry.kernel == Axes{kernel, kernel, kernel} &&
+        const bool fits = layer.window.kernel == Axes{kernel, kernel, kernel} &&
                           (layer.bias || !needs_bias) &&
                           (is_depthwise ? layer.is_depthwise() : layer.groups == 1);
         for (const int multiple : multiples) {
@@ -95,7 +95,7 @@ TEST_CASE("each configuration meets every cloud, however few shapes it accepts")
                      {"rows-0", "rows-1", "rows-63", "rows-257", "rows-65537", "negative", "empty-items"},
                      is_own);
     CHECK(std::ranges::any_of(results, [&](const Result& result) {
-      return is_own(result) && result.layer.bias && result.layer.activation == Activation::relu;
+      return is_own(result) && result.layer.bias && result.layer.relu;
     }));
   }
 }
@@ -103,11 +103,10 @@ TEST_CASE("each configuration meets every cloud, however few shapes it accepts")
 TEST_CASE("an edge is tried at another width if the variant takes it only there") {
   const auto results = checked({{"picky", DeviceKind::cpu, "", {Op::conv}, {Pass::forward}, {Dtype::fp32}}},
                                [](const Layer& layer) {
-                                 const bool fits = layer.geometry.taps() <= 27 || layer.channels_in == 128;
+                                 const bool fits = layer.window.taps() <= 27 || layer.channels_in == 128;
                                  return std::vector<std::string>(fits ? 1 : 0, "default");
                                });
-  CHECK(
-      std::ranges::any_of(results, [](const Result& result) { return result.layer.geometry.taps() == 343; }));
+  CHECK(std::ranges::any_of(results, [](const Result& result) { return result.layer.window.taps() == 343; }));
 }
 
 TEST_CASE("variants that take turns still meet the key edges in every dtype, pass and configuration") {

@@ -45,7 +45,7 @@ SharedPoints random_points(Random& random, int count) {
 }
 
 Layer random_layer(Random& random, Op op) {
-  Layer layer{.op = op};
+  Layer layer = bare_layer(op);
   layer.pass = one_of(random, {Pass::forward, Pass::dgrad, layer.is_conv() ? Pass::wgrad : Pass::one_shot});
   layer.dtype = one_of(random, {Dtype::fp32, Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16});
   layer.channels_in = layer.channels_out = one_of(random, {1, 3, 8, 17, 32, 65});
@@ -64,15 +64,15 @@ Layer random_layer(Random& random, Op op) {
           ? one_of(random, {Support::inverse, Support::generate, Support::target})
           : one_of(random, {Support::submanifold, Support::cover, Support::floor, Support::target});
   const bool centred = layer.support == Support::submanifold || op == Op::trilinear_upsample;
-  Geometry& geometry = layer.geometry;
+  Window& window = layer.window;
   for (int axis = 0; axis < 3; ++axis) {
-    geometry.kernel[axis] = centred ? one_of(random, {1, 3, 3}) : between(random, 1, 3);
-    geometry.stride[axis] = centred ? 1 : between(random, 1, 3);
-    geometry.dilation[axis] = op == Op::trilinear_upsample ? 1 : one_of(random, {1, 1, 2});
-    geometry.padding[axis] = between(random, 0, 2);
-    if (op == Op::trilinear_upsample) geometry.stride[axis] = (geometry.kernel[axis] + 1) / 2;
+    window.kernel[axis] = centred ? one_of(random, {1, 3, 3}) : between(random, 1, 3);
+    window.stride[axis] = centred ? 1 : between(random, 1, 3);
+    window.dilation[axis] = op == Op::trilinear_upsample ? 1 : one_of(random, {1, 1, 2});
+    window.padding[axis] = between(random, 0, 2);
+    if (op == Op::trilinear_upsample) window.stride[axis] = (window.kernel[axis] + 1) / 2;
   }
-  if (centred) geometry.padding = default_padding(geometry.kernel, geometry.dilation);
+  if (centred) window.padding = default_padding(window.kernel, window.dilation);
   return layer;
 }
 
@@ -83,7 +83,7 @@ Layer random_convolution(Random& random) {
   layer.channels_in = layer.groups * (depthwise ? 1 : one_of(random, {1, 5, 16, 33}));
   layer.channels_out = layer.groups * (depthwise ? 1 : one_of(random, {1, 7, 16, 32, 49}));
   layer.bias = one_of(random, {false, true});
-  layer.activation = one_of(random, {Activation::none, Activation::relu});
+  layer.relu = one_of(random, {false, true});
   layer.normalized = layer.groups == 1 && one_of(random, {false, false, true});
   if (layer.pass != Pass::forward) return layer;
   layer.pass = one_of(random, {Pass::forward, Pass::one_shot});
@@ -161,11 +161,12 @@ TEST_CASE("work that is split among threads is right, and the same bits for any 
                                        {Op::avg_pool, Pass::one_shot}};
   for (const auto& [op, pass] : kWork) {
     CAPTURE(op, pass);
-    const Layer layer{.op = op,
+    const Layer layer{.channels_in = 12,
+                      .channels_out = 12,
+                      .dtype = Dtype::fp32,
+                      .window = {.kernel = {3, 3, 1}, .padding = {1, 1, 0}},
                       .pass = pass,
-                      .geometry = {.kernel = {3, 3, 1}, .padding = {1, 1, 0}},
-                      .channels_in = 12,
-                      .channels_out = 12};
+                      .op = op};
     Random random(7);
     const reference::Posed posed = pose(layer, random, 20'000, 10);
     require_passes(posed);

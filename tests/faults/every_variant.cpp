@@ -130,13 +130,13 @@ void EveryVariant::expect(const Example& example) {
   Example narrow = example;
   const Layer& layer = example.layer;
   if (layer.is_conv() && narrow.weights.empty()) {
-    narrow.weights.assign(layer.geometry.taps() * layer.channels_in * layer.channels_out, 1);
+    narrow.weights.assign(layer.window.taps() * layer.channels_in * layer.channels_out, 1);
   }
   std::vector<Example> forms{narrow};
   if (const int copies = 64 / layer.channels_in; copies >= 16) {
     forms.push_back(side_by_side(narrow, 4, false));
     // A wide layer with thousands of taps has too many weights for a quick test.
-    if (layer.geometry.taps() < 1000) forms.push_back(side_by_side(narrow, copies, false));
+    if (layer.window.taps() < 1000) forms.push_back(side_by_side(narrow, copies, false));
     if (layer.is_conv()) forms.push_back(side_by_side(narrow, copies, true));
   }
   int plans = 0;
@@ -154,14 +154,20 @@ void EveryVariant::check_relatives(const Example& example) {
   if (!device_) return;
   std::vector<Layer> layers;
   for (const Op op : {Op::conv, Op::sum_pool, Op::max_pool, Op::avg_pool}) {
-    layers.push_back({.op = op, .dtype = Dtype::fp16, .channels_in = 16, .channels_out = 16});
+    layers.push_back(
+        {.channels_in = 16, .channels_out = 16, .dtype = Dtype::fp16, .window = kPointWindow, .op = op});
   }
   for (const MapLayout layout : {MapLayout::table, MapLayout::reversed, MapLayout::pairs}) {
-    layers.push_back({.op = Op::map, .layout = layout});
+    layers.push_back({.channels_in = 1,
+                      .channels_out = 1,
+                      .dtype = Dtype::fp32,
+                      .window = kPointWindow,
+                      .op = Op::map,
+                      .layout = layout});
   }
   runner::Harness harness(*device_, 0, TimingMode::warm);
   for (Layer& layer : layers) {
-    layer.geometry = example.layer.geometry;
+    layer.window = example.layer.window;
     layer.support = example.layer.support;
     const reference::Posed posed = poser_.pose(layer, example.sites);
     for (const Problem& problem : in_every_pass(posed.problem)) {

@@ -14,7 +14,7 @@ std::unique_ptr<Device> open_tested_device();
 
 // A forward layer whose right answer is written out.
 struct Example {
-  Layer layer;
+  Layer layer = bare_layer();
   reference::Sites sites;
   std::vector<double> features;
   std::vector<double> output;       // empty if only the repeatability of its bits is known

@@ -24,8 +24,11 @@ reference::Sites points_at(const std::vector<Point>& positions, double voxel) {
 Axes cube(int side) { return {side, side, side}; }
 
 Layer window(Op op, Axes kernel, int stride = 1, int dilation = 1) {
-  Layer layer{.op = op,
-              .geometry = {kernel, cube(stride), default_padding(kernel, cube(dilation)), cube(dilation)}};
+  Layer layer{.channels_in = 1,
+              .channels_out = 1,
+              .dtype = Dtype::fp32,
+              .window = {kernel, cube(stride), default_padding(kernel, cube(dilation)), cube(dilation)},
+              .op = op};
   layer.support = default_support(layer);
   return layer;
 }
@@ -46,7 +49,7 @@ void check(const Example& example) {
 
 TEST_CASE("a maximum does not start from 0") {
   check({window(Op::max_pool, cube(2), 2), voxels_at({0, 1}), {-3, -5}, {-3}, along_x({0})});
-  EveryVariant().expect({{.op = Op::global_max_pool}, voxels_at({0, 1}), {-3, -5}, {-3}});
+  EveryVariant().expect({bare_layer(Op::global_max_pool), voxels_at({0, 1}), {-3, -5}, {-3}});
 }
 
 TEST_CASE("dilation reaches the map") {
@@ -88,18 +91,18 @@ TEST_CASE("negative coordinates round down") {
 
 TEST_CASE("points in one cell make one voxel") {
   EveryVariant().expect(
-      {{.op = Op::voxelize}, points_at({{0.1, 0, 0}, {0.2, 0, 0}}, 1), {2, 4}, {3}, along_x({0})});
+      {bare_layer(Op::voxelize), points_at({{0.1, 0, 0}, {0.2, 0, 0}}, 1), {2, 4}, {3}, along_x({0})});
 }
 
 TEST_CASE("a crowded voxel's mean is exact") {
   const std::vector<Point> crowd(4096, {0.5, 0.5, 0.5});
-  EveryVariant().expect({{.op = Op::voxelize}, points_at(crowd, 1), Values(4096, 1), {1}, along_x({0})});
+  EveryVariant().expect({bare_layer(Op::voxelize), points_at(crowd, 1), Values(4096, 1), {1}, along_x({0})});
 }
 
 TEST_CASE("a bounding box may have more than 2^32 cells") {
   const std::vector<Point> points{{0.25, 0.25, 0.25}, {0.3, 0.3, 0.3}, {2048.25, 2048.25, 2048.25}};
   const std::vector<Coord> corners{{0, 0, 0, 0}, {0, 4096, 4096, 4096}};
-  EveryVariant().expect({{.op = Op::voxelize}, points_at(points, 0.5), {2, 4, 8}, {3, 8}, corners});
+  EveryVariant().expect({bare_layer(Op::voxelize), points_at(points, 0.5), {2, 4, 8}, {3, 8}, corners});
   check({window(Op::conv, cube(3)), {make_rows(corners)}, {3, 8}, {3, 8}});
 }
 
@@ -116,7 +119,7 @@ TEST_CASE("empty batch items stay") {
   check({window(Op::conv, cube(3)), sites, {1, 10}, {1, 10}});
   EveryVariant variants;
   for (const Op op : {Op::global_sum_pool, Op::global_avg_pool, Op::global_max_pool}) {
-    variants.expect({{.op = op}, sites, {1, 10}, {1, 0, 10, 0}, {{0}, {1}, {2}, {3}}});
+    variants.expect({bare_layer(op), sites, {1, 10}, {1, 0, 10, 0}, {{0}, {1}, {2}, {3}}});
   }
 }
 

@@ -79,10 +79,15 @@ TEST_CASE("offsets may pass 2^31", "[.][huge]") {
   }
   const SharedRows rows = isolated_rows();
   const Tensor features = varied_features();
-  for (Layer layer :
-       {Layer{}, Layer{.pass = Pass::dgrad}, Layer{.groups = kChannels}, Layer{.op = Op::max_pool}}) {
+  for (Layer layer : {bare_layer(), bare_layer(Op::conv, Pass::dgrad),
+                      Layer{.channels_in = 1,
+                      .channels_out = 1,
+                      .dtype = Dtype::fp32,
+                      .window = kPointWindow,
+                      .groups = kChannels},
+                      bare_layer(Op::max_pool)}) {
     layer.dtype = Dtype::fp16;
-    layer.geometry = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}};
+    layer.window = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}};
     layer.channels_in = layer.channels_out = kChannels;
     check_copies(variants, {layer, rows, rows, nullptr, kRows}, features);
   }

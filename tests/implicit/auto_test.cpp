@@ -23,18 +23,18 @@ std::string picked_for(const Layer& layer) {
 }  // namespace
 
 TEST_CASE("auto scatters a pool's gradient only where each row gets exactly one edge") {
-  Layer layer{.op = GENERATE(Op::max_pool, Op::avg_pool, Op::sum_pool),
-              .pass = Pass::dgrad,
+  Layer layer{.channels_in = 64,
+              .channels_out = 64,
               .dtype = Dtype::fp16,
-              .geometry = {{2, 2, 2}, {2, 2, 2}, {0, 0, 0}},
-              .support = Support::cover,
-              .channels_in = 64,
-              .channels_out = 64};
+              .window = {{2, 2, 2}, {2, 2, 2}, {0, 0, 0}},
+              .pass = Pass::dgrad,
+              .op = GENERATE(Op::max_pool, Op::avg_pool, Op::sum_pool),
+              .support = Support::cover};
   CHECK(picked_for(layer) == "pool_scatter");
   layer.pass = Pass::forward;
   CHECK(picked_for(layer) == "pool_gather");
   layer.pass = Pass::dgrad;
-  layer.geometry.kernel = {3, 3, 3};
+  layer.window.kernel = {3, 3, 3};
   CHECK(picked_for(layer) == "pool_gather");
 }
 

@@ -32,7 +32,7 @@ class RandomCases {
       }
       layer.bias = pick({false, true});
       layer.normalized = pick({false, false, true});
-      layer.activation = pick({Activation::none, Activation::relu});
+      layer.relu = pick({false, true});
       if (layer.groups == 1 && !layer.is_backward()) {
         layer.weights = pick({Quantisation::none, Quantisation::int8, Quantisation::int4});
       }
@@ -75,7 +75,7 @@ class RandomCases {
 
   Layer some_layer(std::initializer_list<Op> ops,
                    std::initializer_list<Pass> passes = {Pass::forward, Pass::dgrad, Pass::one_shot}) {
-    Layer layer{.op = pick(ops), .pass = pick(passes)};
+    Layer layer = bare_layer(pick(ops), pick(passes));
     layer.dtype = pick({Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16, Dtype::fp8});
     if (layer.is_backward() && layer.dtype == Dtype::fp8) layer.dtype = Dtype::fp16;
     layer.channels_in = layer.channels_out = pick({1, 3, 7, 8, 24, 33, 64, layer.is_conv() ? 36 : 264});
@@ -116,13 +116,13 @@ class RandomCases {
   }
 
   void check_with_some_window(Layer layer) {
-    Geometry& geometry = layer.geometry;
+    Window& window = layer.window;
     for (int axis = 0; axis < 3; ++axis) {
-      const int stride = geometry.stride[axis] = between(1, 3);
+      const int stride = window.stride[axis] = between(1, 3);
       const bool upsamples = layer.op == Op::trilinear_upsample;
-      geometry.kernel[axis] = upsamples ? 2 * stride - 1 : pick({stride, stride, 2, 3});
-      geometry.padding[axis] = upsamples ? stride - 1 : pick({0, 0, 1});
-      geometry.dilation[axis] = upsamples ? 1 : pick({1, 1, 1, 2});
+      window.kernel[axis] = upsamples ? 2 * stride - 1 : pick({stride, stride, 2, 3});
+      window.padding[axis] = upsamples ? stride - 1 : pick({0, 0, 1});
+      window.dilation[axis] = upsamples ? 1 : pick({1, 1, 1, 2});
     }
     layer.support = layer.is_transposed() ? pick({Support::generate, Support::target})
                                           : pick({Support::cover, Support::floor, Support::target});

@@ -21,11 +21,11 @@ std::vector<int32_t> random_starts(Random& random) {
 
 Problem wgrad_problem(int rows, int channels_in, int channels_out, Dtype dtype) {
   const SharedRows cloud = make_rows(std::vector<Coord>(rows));
-  return {.layer = {.pass = Pass::wgrad,
+  return {.layer = {.channels_in = channels_in,
+                    .channels_out = channels_out,
                     .dtype = dtype,
-                    .geometry = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}},
-                    .channels_in = channels_in,
-                    .channels_out = channels_out},
+                    .window = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}},
+                    .pass = Pass::wgrad},
           .input = cloud,
           .output = cloud,
           .edges = 9 * int64_t{rows}};
@@ -68,13 +68,16 @@ TEST_CASE("staging gives every pair a slot of its own, in a batch that multiplie
 }
 
 TEST_CASE("the identity tap follows the padding and the dilation") {
-  Layer layer{.geometry = {.kernel = {3, 3, 3}, .padding = {2, 2, 2}, .dilation = {2, 2, 2}}};
+  Layer layer{.channels_in = 1,
+              .channels_out = 1,
+              .dtype = Dtype::fp32,
+              .window = {.kernel = {3, 3, 3}, .padding = {2, 2, 2}, .dilation = {2, 2, 2}}};
   CHECK(identity_tap(layer) == 13);
-  layer.geometry.padding = {0, 2, 4};
+  layer.window.padding = {0, 2, 4};
   CHECK(identity_tap(layer) == 5);
-  layer.geometry.padding = {1, 2, 2};
+  layer.window.padding = {1, 2, 2};
   CHECK(identity_tap(layer) == -1);
-  layer.geometry.padding = {2, 2, 2};
+  layer.window.padding = {2, 2, 2};
   layer.support = Support::cover;
   CHECK(identity_tap(layer) == -1);
 }

@@ -38,7 +38,7 @@ struct Subject {
     return emulate(posed, inputs, {.partial = partial, .total = total}).at(Role::output).values();
   }
 
-  Layer layer;
+  Layer layer = bare_layer();
   reference::Posed posed;
   DenseMap map;
   Numerics numerics;
@@ -85,7 +85,11 @@ TEST_CASE("a mismatch says which fault explains its row") {
 
 TEST_CASE("one lost row of thousands shows in a global mean") {
   RandomCase one = plain_convolution(4, 4, Dtype::fp32, Pass::forward, 12);
-  one.layer = {.op = Op::global_avg_pool, .channels_in = 4, .channels_out = 4};
+  one.layer = {.channels_in = 4,
+               .channels_out = 4,
+               .dtype = Dtype::fp32,
+               .window = kPointWindow,
+               .op = Op::global_avg_pool};
   Subject subject(one, Fill::exact);
   REQUIRE(subject.mismatch_on(subject.computed()) == "none");
   subject.map.edges.pop_back();

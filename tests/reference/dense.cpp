@@ -43,7 +43,7 @@ void for_cells(int batches, int reach, Visit visit) {
 }
 
 bool is_clipped(const Layer& layer, const Coord& cell) {
-  const auto& [kernel, stride, padding, dilation, extent] = layer.geometry;
+  const auto& [kernel, stride, padding, dilation, extent] = layer.window;
   for (int a = 0; extent && a < 3; ++a) {
     const double size = (*extent)[a];
     const double end =
@@ -57,23 +57,23 @@ bool is_clipped(const Layer& layer, const Coord& cell) {
 
 // The edges into every output cell, whatever the support.
 std::map<Coord, std::vector<DenseEdge>> edges_by_cell(const Layer& layer, const Rows& input) {
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   const Grid grid(input);
   std::map<Coord, std::vector<DenseEdge>> edges;
   int reach = kDenseReach;
   for (int a = 0; a < 3; ++a) {
-    reach = std::max(
-        reach, kDenseReach + std::max(geometry.padding[a], geometry.dilation[a] * (geometry.kernel[a] - 1)));
+    reach = std::max(reach,
+                     kDenseReach + std::max(window.padding[a], window.dilation[a] * (window.kernel[a] - 1)));
   }
-  for (int tap = 0; tap < geometry.taps(); ++tap) {
-    const Axes t = geometry.tap_position(tap);
+  for (int tap = 0; tap < window.taps(); ++tap) {
+    const Axes t = window.tap_position(tap);
     double weight = 1;
     for (int a = 0; layer.op == Op::trilinear_upsample && a < 3; ++a) {
-      weight *= 1 - std::fabs(t[a] + 1.0 - geometry.stride[a]) / geometry.stride[a];
+      weight *= 1 - std::fabs(t[a] + 1.0 - window.stride[a]) / window.stride[a];
     }
     for_cells(input.batches, reach, [&](const Coord& coarse) {
       const auto along = [&](int a) {
-        return geometry.stride[a] * axes_of(coarse)[a] + geometry.dilation[a] * t[a] - geometry.padding[a];
+        return window.stride[a] * axes_of(coarse)[a] + window.dilation[a] * t[a] - window.padding[a];
       };
       const Coord fine{coarse.batch, along(0), along(1), along(2)};
       const int row = grid.at(layer.is_transposed() ? coarse : fine);
@@ -89,7 +89,7 @@ DenseMap window_map(const Layer& layer, const reference::Sites& sites) {
   if (layer.support == Support::floor) {
     for (const Coord& fine : sites.input->coords) {
       const auto along = [&](int a) {
-        return static_cast<int>(std::floor(1.0 * axes_of(fine)[a] / layer.geometry.stride[a]));
+        return static_cast<int>(std::floor(1.0 * axes_of(fine)[a] / layer.window.stride[a]));
       };
       generated.insert({fine.batch, along(0), along(1), along(2)});
     }
@@ -156,7 +156,7 @@ std::vector<double> full_weights(const Layer& layer, const Arrays& inputs) {
   const int scale_groups = (in + layer.weight_group - 1) / layer.weight_group;
   std::vector<double> full;
   auto stored = inputs.at(Role::weights).begin();
-  for (int tap = 0; tap < layer.geometry.taps(); ++tap) {
+  for (int tap = 0; tap < layer.window.taps(); ++tap) {
     for (int c = 0; c < in; ++c) {
       for (int n = 0; n < out; ++n) {
         full.push_back(c * layer.groups / in == n * layer.groups / out ? *stored++ : 0);
@@ -186,9 +186,9 @@ std::vector<double> convolve(const Layer& layer, const DenseMap& map, const Arra
     }
   }
   for (size_t i = 0; i < sums.size(); ++i) {
-    if (layer.normalized && layer.geometry.kernel != Axes{1, 1, 1}) sums[i] /= std::sqrt(squares[i] + 1e-8);
+    if (layer.normalized && layer.window.kernel != Axes{1, 1, 1}) sums[i] /= std::sqrt(squares[i] + 1e-8);
     if (layer.bias) sums[i] += inputs.at(Role::bias)[i % out];
-    if (layer.activation == Activation::relu) sums[i] = std::max(sums[i], 0.0);
+    if (layer.relu) sums[i] = std::max(sums[i], 0.0);
   }
   return sums;
 }

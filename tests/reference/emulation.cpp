@@ -63,7 +63,7 @@ class Emulator {
     }
     const double value = rounded(Element::f32, forward_sum(index) * norms_[index]) +
                          (layer_.bias ? bias_[index % layer_.channels_out] : 0);
-    return layer_.activation == Activation::relu && value < 0 ? 0 : rounded(Element::f32, value);
+    return layer_.relu && value < 0 ? 0 : rounded(Element::f32, value);
   }
 
  private:

@@ -43,9 +43,18 @@ class OwnArrays {
   std::shared_ptr<const reference::Answer> answer_;
 };
 
-constexpr Layer kWeightGradient{.pass = Pass::wgrad, .channels_in = 2, .channels_out = 3};
-constexpr Layer kGlobalSum{.op = Op::global_sum_pool, .channels_in = 4, .channels_out = 4};
-constexpr Layer kGlobalMean{.op = Op::global_avg_pool, .channels_in = 4, .channels_out = 4};
+constexpr Layer kWeightGradient{
+    .channels_in = 2, .channels_out = 3, .dtype = Dtype::fp32, .window = kPointWindow, .pass = Pass::wgrad};
+constexpr Layer kGlobalSum{.channels_in = 4,
+                           .channels_out = 4,
+                           .dtype = Dtype::fp32,
+                           .window = kPointWindow,
+                           .op = Op::global_sum_pool};
+constexpr Layer kGlobalMean{.channels_in = 4,
+                            .channels_out = 4,
+                            .dtype = Dtype::fp32,
+                            .window = kPointWindow,
+                            .op = Op::global_avg_pool};
 
 }  // namespace
 

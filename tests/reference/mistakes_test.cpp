@@ -51,22 +51,22 @@ class FaultyLayer {
   }
 
   std::string alter(Fault fault, Tensor& weights, Tensor& bias) {
-    const Geometry& geometry = layer_.geometry;
+    const Window& window = layer_.window;
     const int tap_size = layer_.channels_in * width_;
     using Values = const std::vector<double>&;
     if (fault == Fault::mirror) {
       rewrite(weights, [&](Values w, int i) {
-        return w[(geometry.taps() - 1 - i / tap_size) * tap_size + i % tap_size];
+        return w[(window.taps() - 1 - i / tap_size) * tap_size + i % tap_size];
       });
       return "the taps are mirrored";
     }
     if (fault == Fault::swap) {
-      Axes axes{0, 1, 2};
+      std::array axes{0, 1, 2};
       for (int64_t steps = random_.integer(1, 5); steps > 0; --steps) std::ranges::next_permutation(axes);
       rewrite(weights, [&](Values w, int i) {
-        const Axes at = geometry.tap_position(i / tap_size);
+        const Axes at = window.tap_position(i / tap_size);
         const int tap =
-            (at[axes[0]] * geometry.kernel[axes[1]] + at[axes[1]]) * geometry.kernel[axes[2]] + at[axes[2]];
+            (at[axes[0]] * window.kernel[axes[1]] + at[axes[1]]) * window.kernel[axes[2]] + at[axes[2]];
         return w[tap * tap_size + i % tap_size];
       });
       return "axes are swapped";
@@ -111,8 +111,8 @@ RandomCase layer_for(Random& random, Pass pass) {
                                      Dtype{between(0, 3)}, pass);
   one.layer.groups = groups;
   one.layer.bias = true;
-  if (between(0, 3) == 0) one.layer.activation = Activation::relu;
-  if (between(0, 1) == 0) one.layer.geometry = {.kernel = {3, 5, 3}, .padding = {1, 2, 1}};
+  if (between(0, 3) == 0) one.layer.relu = true;
+  if (between(0, 1) == 0) one.layer.window = {.kernel = {3, 5, 3}, .padding = {1, 2, 1}};
   return one;
 }
 
@@ -170,7 +170,12 @@ TEST_CASE("a lost edge is never taken for another mistake") {
 }
 
 TEST_CASE("output channels that were never written are a dropped tail, in a pool too") {
-  const RandomCase one{{.op = Op::global_max_pool, .channels_in = 11, .channels_out = 11}, {bar_of_rows(9)}};
+  const RandomCase one{{.channels_in = 11,
+                        .channels_out = 11,
+                        .dtype = Dtype::fp32,
+                        .window = kPointWindow,
+                        .op = Op::global_max_pool},
+                       {bar_of_rows(9)}};
   const reference::Posed posed = one.posed();
   const auto answer = reference::solve(posed, reference::make_fill(posed, Fill::exact, {}, 1), Fill::exact);
   Operands outputs = reference::rounded_outputs(*answer);

@@ -15,7 +15,7 @@ using reference::Fill;
 
 constexpr int kOpsWithFeatures = static_cast<int>(Op::map);
 
-int seeds_for(Op op) { return Layer{.op = op}.is_conv() ? 60 : 15; }
+int seeds_for(Op op) { return bare_layer(op).is_conv() ? 60 : 15; }
 
 // Before any rounding, but for maxima, which need none.
 std::vector<double> solved(const reference::Posed& posed, const Operands& inputs, Role role) {
@@ -59,7 +59,7 @@ void check_backward(const RandomCase& one) {
   Operands inputs = reference::make_fill(posed, Fill::real, {}, 1);
   inputs.merge(reference::make_fill(forward, Fill::real, {}, 1));
   const DenseMap map = dense_map(one.layer, one.sites);
-  if (one.layer.activation == Activation::relu) {
+  if (one.layer.relu) {
     inputs[Role::saved_output] = Tensor::from_values(Element::f64, inputs[Role::saved_output].shape(),
                                                      dense_forward(one.layer, map, arrays_of(inputs)));
   }
@@ -149,7 +149,7 @@ TEST_CASE("wide layers on many rows agree too, across the blocks and threads of 
       // With five items, a tap has more pairs than one thread takes.
       Random random(3);
       one.sites.input = random_rows(random, kDenseReach, 0.7, 5);
-      one.layer.geometry = {.kernel = {1, 3, 1}, .padding = {0, 1, 0}};
+      one.layer.window = {.kernel = {1, 3, 1}, .padding = {0, 1, 0}};
       pass == Pass::forward ? check_forward(one) : check_backward(one);
     }
   }
@@ -169,7 +169,7 @@ TEST_CASE("the thread count changes no bit of a fill or an answer") {
 }
 
 TEST_CASE("tied maxima share the gradient evenly") {
-  const Layer layer{.op = Op::global_max_pool, .pass = Pass::dgrad};
+  const Layer layer = bare_layer(Op::global_max_pool, Pass::dgrad);
   const auto column = [](const std::vector<double>& values) {
     return Tensor::from_values(Element::f32, {std::ssize(values), 1}, values);
   };
@@ -182,7 +182,10 @@ TEST_CASE("tied maxima share the gradient evenly") {
 }
 
 TEST_CASE("coordinates never wrap around the ends of int32") {
-  Layer layer{.geometry = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}}};
+  Layer layer{.channels_in = 1,
+              .channels_out = 1,
+              .dtype = Dtype::fp32,
+              .window = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}}};
   const SharedRows ends = make_rows({{0, INT32_MAX, 0, 0}, {0, INT32_MIN, 0, 0}, {0, INT32_MIN + 1, 0, 0}});
   CHECK(reference::Poser().pose(layer, {ends}).problem.edges == 5);
   layer.support = Support::cover;
@@ -198,7 +201,7 @@ TEST_CASE("layers share their output rows only if their windows agree") {
   layer.op = Op::max_pool;
   layer.pass = Pass::dgrad;
   CHECK(poser.pose(layer, one.sites).problem.output == first);
-  layer.geometry.dilation = {1, 1, 2};
+  layer.window.dilation = {1, 1, 2};
   CHECK(poser.pose(layer, one.sites).problem.output->size() > first->size());
 }
 

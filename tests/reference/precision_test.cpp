@@ -25,12 +25,11 @@ RandomCase long_convolution(Random& random, Pass pass, int setting, Dtype dtype)
   int& summed = pass == Pass::dgrad ? layer.channels_out : layer.channels_in;
   if (!wgrad) summed = 2 * spread_between(random, 2, 1024);
   layer.bias = random.integer(0, 1) == 1;
-  if (random.integer(0, 2) == 0 && (dtype != Dtype::fp8 || !layer.is_backward()))
-    layer.activation = Activation::relu;
+  if (random.integer(0, 2) == 0 && (dtype != Dtype::fp8 || !layer.is_backward())) layer.relu = true;
   if (setting == 1) layer.groups = 2;
   if (setting == 2) {
     layer.groups = layer.channels_in = layer.channels_out = 4;
-    layer.geometry = {.kernel = {15, 3, 3}, .padding = {7, 1, 1}};
+    layer.window = {.kernel = {15, 3, 3}, .padding = {7, 1, 1}};
     one.sites.input = bar_of_rows(200);
   }
   if (setting == 3) layer.normalized = true;
@@ -46,10 +45,10 @@ RandomCase long_convolution(Random& random, Pass pass, int setting, Dtype dtype)
 RandomCase long_pool(Random& random, int kind, Dtype dtype) {
   const Op op = std::array{Op::global_sum_pool, Op::global_avg_pool, Op::voxelize, Op::devoxelize,
                            Op::sum_pool,        Op::avg_pool,        Op::voxelize}[kind];
-  RandomCase one{{.op = op, .dtype = dtype, .channels_in = 24, .channels_out = 24}};
+  RandomCase one{{.channels_in = 24, .channels_out = 24, .dtype = dtype, .window = kPointWindow, .op = op}};
   const int count = spread_between(random, 100, 20'000);
   one.sites.input = bar_of_rows(one.layer.is_global_pool() ? count : 200);
-  if (one.layer.is_local_pool()) one.layer.geometry = {.kernel = {15, 3, 3}, .padding = {7, 1, 1}};
+  if (one.layer.is_local_pool()) one.layer.window = {.kernel = {15, 3, 3}, .padding = {7, 1, 1}};
   if (kind == 6) one.layer.reduce = Reduce::sum;
   if (op == Op::devoxelize) {
     one.layer.pass = Pass::dgrad;
@@ -143,9 +142,14 @@ TEST_CASE("tensor cores, which truncate, pass the sparse and the real fill") {
 TEST_CASE("the sparse fill shows what the real fill's bound hides") {
   RandomCase one = plain_convolution(2048, 2, Dtype::fp16, Pass::forward);
   Arithmetic lossy{.partial = Element::f16};
-  SECTION("in a wide layer") { one.layer.geometry = {.kernel = {5, 5, 5}, .padding = {2, 2, 2}}; }
+  SECTION("in a wide layer") { one.layer.window = {.kernel = {5, 5, 5}, .padding = {2, 2, 2}}; }
   SECTION("in many rows") {
-    one = {{.pass = Pass::wgrad, .channels_in = 2, .channels_out = 2}, {bar_of_rows(100'000)}};
+    one = {{.channels_in = 2,
+            .channels_out = 2,
+            .dtype = Dtype::fp32,
+            .window = kPointWindow,
+            .pass = Pass::wgrad},
+           {bar_of_rows(100'000)}};
     lossy = {Element::tf32, Element::tf32};
   }
   CHECK(!Filled(one, Fill::real).fails(lossy));
@@ -154,9 +158,19 @@ TEST_CASE("the sparse fill shows what the real fill's bound hides") {
 
 TEST_CASE("blocks of rows whose sums are stored in half precision fail the sparse fill") {
   const Dtype dtype = GENERATE(Dtype::fp16, Dtype::bf16);
-  const auto [layer, role] = GENERATE(
-      std::pair{Layer{.op = Op::global_avg_pool, .channels_in = 16, .channels_out = 16}, Role::output},
-      std::pair{Layer{.pass = Pass::wgrad, .bias = true}, Role::grad_bias});
+  const auto [layer, role] = GENERATE(std::pair{Layer{.channels_in = 16,
+                                                      .channels_out = 16,
+                                                      .dtype = Dtype::fp32,
+                                                      .window = kPointWindow,
+                                                      .op = Op::global_avg_pool},
+                                                Role::output},
+                                      std::pair{Layer{.channels_in = 1,
+                                                      .channels_out = 1,
+                                                      .dtype = Dtype::fp32,
+                                                      .window = kPointWindow,
+                                                      .pass = Pass::wgrad,
+                                                      .bias = true},
+                                                Role::grad_bias});
   RandomCase one{layer, {bar_of_rows(300'000)}};
   one.layer.dtype = dtype;
   const reference::Posed posed = one.posed();
@@ -182,7 +196,11 @@ TEST_CASE("skipping zeros gives the same answer as multiplying them") {
 }
 
 TEST_CASE("the sparse fill's terms lie in every channel and all along the rows") {
-  const RandomCase one{{.pass = GENERATE(Pass::forward, Pass::wgrad), .channels_in = 64, .channels_out = 64},
+  const RandomCase one{{.channels_in = 64,
+                        .channels_out = 64,
+                        .dtype = Dtype::fp32,
+                        .window = kPointWindow,
+                        .pass = GENERATE(Pass::forward, Pass::wgrad)},
                        {bar_of_rows(5000)}};
   const std::vector<double> values = reference::make_fill(one.posed(), Fill::sparse, {}, 1)
                                          .at(one.layer.is_backward() ? Role::grad_output : Role::features)

@@ -22,21 +22,21 @@ Axes random_axes(Random& random, int low, int high) {
 }
 
 void draw_window(Random& random, Layer& layer) {
-  Geometry& geometry = layer.geometry;
+  Window& window = layer.window;
   layer.support = any_of<Support>(random);
-  geometry = {random_axes(random, 1, 4), random_axes(random, 1, 3), random_axes(random, 0, 2),
-              random_axes(random, 1, 2)};
-  if (one_in(random, 8)) geometry.kernel = {1, 1, 1};
+  window = {random_axes(random, 1, 4), random_axes(random, 1, 3), random_axes(random, 0, 2),
+            random_axes(random, 1, 2)};
+  if (one_in(random, 8)) window.kernel = {1, 1, 1};
   if (layer.support == Support::submanifold) {
-    geometry.stride = {1, 1, 1};
-    for (int& size : geometry.kernel) size |= 1;
+    window.stride = {1, 1, 1};
+    for (int axis = 0; axis < 3; ++axis) window.kernel[axis] |= 1;
   }
-  if (one_in(random, 2)) geometry.padding = default_padding(geometry.kernel, geometry.dilation);
-  if (one_in(random, 4)) geometry.extent = random_axes(random, 2, 4);
+  if (one_in(random, 2)) window.padding = default_padding(window.kernel, window.dilation);
+  if (one_in(random, 4)) window.extent = random_axes(random, 2, 4);
   for (int axis = 0; layer.op == Op::trilinear_upsample && axis < 3; ++axis) {
-    geometry.kernel[axis] = 2 * geometry.stride[axis] - 1;
-    geometry.padding[axis] = geometry.stride[axis] - 1;
-    geometry.dilation[axis] = 1;
+    window.kernel[axis] = 2 * window.stride[axis] - 1;
+    window.padding[axis] = window.stride[axis] - 1;
+    window.dilation[axis] = 1;
   }
 }
 
@@ -47,13 +47,13 @@ void draw_convolution(Random& random, Layer& layer) {
   layer.channels_out = layer.groups * between(random, 1, widest);
   layer.bias = one_in(random, 2);
   layer.normalized = one_in(random, 3);
-  layer.activation = one_in(random, 3) ? Activation::relu : Activation::none;
+  layer.relu = one_in(random, 3);
   if (one_in(random, 2)) layer.weights = any_of<Quantisation>(random);
   if (layer.weights != Quantisation::none) layer.channels_in = between(random, 30, 70);
 }
 
 Layer random_layer(Random& random, Op op, Pass pass) {
-  Layer layer{.op = op, .pass = pass};
+  Layer layer = bare_layer(op, pass);
   if (layer.has_kernel_map()) draw_window(random, layer);
   if (op == Op::map) {
     layer.layout = any_of<MapLayout>(random);
@@ -118,11 +118,11 @@ RandomCase random_case(Op op, Pass pass, uint64_t seed) {
 
 RandomCase plain_convolution(int channels_in, int channels_out, Dtype dtype, Pass pass, int reach) {
   Random random(reach);
-  return {{.pass = pass,
+  return {{.channels_in = channels_in,
+           .channels_out = channels_out,
            .dtype = dtype,
-           .geometry = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}},
-           .channels_in = channels_in,
-           .channels_out = channels_out},
+           .window = {.kernel = {3, 3, 3}, .padding = {1, 1, 1}},
+           .pass = pass},
           {random_rows(random, reach, 0.7)}};
 }
 

@@ -8,7 +8,7 @@
 namespace lb::test {
 
 struct RandomCase {
-  Layer layer;
+  Layer layer = bare_layer();
   reference::Sites sites;
 
   reference::Posed posed() const { return reference::Poser().pose(layer, sites); }

@@ -116,7 +116,7 @@ TEST_CASE("the CPU example is right in every configuration") {
   for (const Result& result : results) {
     INFO(result.id << ": " << result.reason);
     CHECK(result.status == Status::passed);
-    CHECK(result.packed_bytes == (result.config == "dot" ? 60 * result.layer.geometry.taps() : 0));
+    CHECK(result.packed_bytes == (result.config == "dot" ? 60 * result.layer.window.taps() : 0));
   }
 }
 

@@ -84,7 +84,11 @@ TEST_CASE("a run reports times, costs, the floor and the diffs") {
 
 TEST_CASE("the floor is the slower of moving the bytes and doing the FLOP") {
   const SharedRows rows = make_rows({{0, 0, 0, 0}});
-  const Problem problem{{.channels_in = 10, .channels_out = 10}, rows, rows, nullptr, 1};
+  const Problem problem{{.channels_in = 10, .channels_out = 10, .dtype = Dtype::fp32, .window = kPointWindow},
+                        rows,
+                        rows,
+                        nullptr,
+                        1};
   const auto device = open_device(DeviceKind::cpu);
   Environment known{.copy_bytes_per_s = 1e6, .matrix_flop_per_s = {{"fp32", 1e6}}};
   CHECK(runner::floor_us(problem, *device, known) == Approx(least_bytes(problem)));

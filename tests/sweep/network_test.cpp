@@ -29,7 +29,7 @@ std::map<std::string, int> census(const std::string& name) {
   std::map<std::string, int> counts;
   for (const NetworkLaunch& launch : sweep.networks.at(0).launches) {
     const Layer& layer = case_named(sweep, launch.case_id).layer;
-    ++counts[name_of(layer.op) + " " + axes_text(layer.geometry.kernel) + " " + name_of(layer.support)];
+    ++counts[name_of(layer.op) + " " + axes_text(layer.window.kernel) + " " + name_of(layer.support)];
   }
   return counts;
 }
@@ -64,7 +64,7 @@ TEST_CASE("coordinates flow through a network") {
   CHECK(down.input == stem.output);
   CHECK(up.input == down.output);
   CHECK(up.output == stem.input);
-  CHECK(up.layer.geometry == down.layer.geometry);
+  CHECK(up.layer.window == down.layer.window);
   CHECK(pose("join").input == stem.input);
 
   loader.forget();

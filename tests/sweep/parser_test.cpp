@@ -57,14 +57,14 @@ TEST_CASE("impossible combinations are left out, unless a value is left with non
 }
 
 TEST_CASE("defaults follow the geometry") {
-  CHECK(layer_of(R"("kernel": "5x2x3", "dilation": 2)").geometry.padding == Axes{4, 0, 2});
+  CHECK(layer_of(R"("kernel": "5x2x3", "dilation": 2)").window.padding == Axes{4, 0, 2});
   CHECK(layer_of(R"("kernel": 3)").support == Support::submanifold);
   CHECK(layer_of(R"("kernel": 2)").support == Support::cover);
   CHECK(layer_of(R"("kernel": 3, "stride": 2)").support == Support::cover);
   CHECK(layer_of(R"("op": "conv_transposed")").support == Support::inverse);
   CHECK(layer_of(R"("target": "d")").support == Support::target);
   CHECK(layer_of(R"("channels": 24, "groups": "depthwise")").groups == 24);
-  const Geometry upsampling = layer_of(R"("op": "trilinear_upsample", "stride": "3x2x1")").geometry;
+  const Window upsampling = layer_of(R"("op": "trilinear_upsample", "stride": "3x2x1")").window;
   CHECK(upsampling.kernel == Axes{5, 3, 1});
   CHECK(upsampling.padding == Axes{2, 1, 0});
 }

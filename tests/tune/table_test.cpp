@@ -12,10 +12,8 @@ using Names = std::vector<std::string>;
 
 namespace {
 
-const Layer kLayer{.dtype = Dtype::fp16,
-                   .geometry = {{3, 3, 1}, {1, 1, 1}, {1, 1, 0}},
-                   .channels_in = 8,
-                   .channels_out = 16};
+const Layer kLayer{
+    .channels_in = 8, .channels_out = 16, .dtype = Dtype::fp16, .window = {{3, 3, 1}, {1, 1, 1}, {1, 1, 0}}};
 
 Table small_table() {
   Table table{.entries = {{{kLayer, 1000, 4}, "v", "sparse"},

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/implicit/choice.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // How much more a kernel multiplies than the narrowest tiles would.
@@ -112,4 +112,4 @@ std::vector<GemmChoice> gemm_choices(const GemmProblem& problem, const MapUse& u
   return choices;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/conv/implicit/gemm.hpp"
 
 // The ways to run an implicit GEMM, and the rule that ranks them when nothing has been measured.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 struct Gpu {
   int architecture = 0;  // of the code that runs
@@ -44,4 +44,4 @@ double estimate_us(const GemmKernel& kernel, const ScheduleShape& schedule, cons
 
 const char* name_of(Ordering ordering);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 
 #include "kernels/conv/implicit/choice.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 struct OrderingCost {
@@ -62,4 +62,4 @@ double estimate_us(const GemmKernel& kernel, const ScheduleShape& schedule, cons
   return gemm + joining + schedule_us(schedule, problem) / launches_served(schedule, problem, use, gpu);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/common/channels.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kFloatRun = 4;
@@ -48,8 +48,8 @@ __global__ void finish_sums(const float* sums, int splits, int rows, int channel
   if (pitch == channels) store_floats(targets + at, total);
 }
 
-int oldest_architecture(Scalar scalar) {
-  return scalar == Scalar::f16 ? 75 : scalar == Scalar::e4m3 ? 89 : 80;
+int oldest_architecture(Dtype dtype) {
+  return dtype == Dtype::fp16 ? 75 : dtype == Dtype::fp8 ? 89 : 80;
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ const std::vector<GemmKernel>& gemm_kernels() {
 bool can_run(const GemmKernel& kernel, const GemmProblem& problem, int architecture, size_t shared_bytes) {
   constexpr size_t kReservedBytes = 2048;
   const WeightTiling& tiling = kernel.tiling;
-  if (kernel.scalar != problem.scalar || architecture < oldest_architecture(problem.scalar)) return false;
+  if (kernel.dtype != problem.dtype || architecture < oldest_architecture(problem.dtype)) return false;
   const bool one_panel = problem.row_bytes() <= tiling.panel_bytes;
   switch (kernel.engine) {
     case Engine::thin:
@@ -96,7 +96,7 @@ void pad_rows(const void* rows, int count, int row_bytes, void* padded, cudaStre
 ImplicitGemm::ImplicitGemm(const GemmKernel& kernel, const GemmProblem& problem, int splits)
     : kernel_(&kernel), problem_(problem), splits_(splits) {
   const WeightTiling& tiling = kernel.tiling;
-  const int result_run = problem.scalar == Scalar::tf32 ? kFloatRun : 8;
+  const int result_run = problem.dtype == Dtype::tf32 ? kFloatRun : 8;
   stores_directly_ = splits == 1 && !problem.scaled && problem.target_channels() % result_run == 0;
   packing_ = {tiling,
               ceil_div(problem.target_channels(), tiling.columns),
@@ -120,12 +120,12 @@ size_t ImplicitGemm::workspace_bytes() const {
   return arena.bytes();
 }
 
-double ImplicitGemm::flop_per_row() const { return 2.0 * packing_.bytes(1) / size_of(problem_.scalar); }
+double ImplicitGemm::flop_per_row() const { return 2.0 * packing_.bytes(1) / size_of(problem_.dtype); }
 
 void ImplicitGemm::pack(const void* plain_weights, void* packed, cudaStream_t stream) const {
   Weights weights = problem_.weights;
   weights.values = plain_weights;
-  pack_weights(problem_.scalar, weights, packing_, packed, stream);
+  pack_weights(problem_.dtype, weights, packing_, packed, stream);
 }
 
 void ImplicitGemm::run(const Schedule& schedule, const void* sources, const void* packed,
@@ -146,11 +146,11 @@ void ImplicitGemm::run(const Schedule& schedule, const void* sources, const void
                    packing_.panels, target},
                   stream);
   if (stores_directly_) return;
-  with_storage(problem_.scalar, [&](auto scalar) {
-    using Out = Result<decltype(scalar)>;
+  with_storage(problem_.dtype, [&](auto dtype) {
+    using Out = Result<decltype(dtype)>;
     launch_early(finish_sums<Out>, row_grid(schedule.rows, ceil_div(channels, kFloatRun)), stream, parts.sums,
                  splits_, schedule.rows, channels, epilogue, static_cast<Out*>(targets));
   });
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,11 +2,11 @@
 
 #include "kernels/conv/implicit/kernel.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // A forward pass or, transposed, a dgrad: target rows are sums over source rows.
 struct GemmProblem {
-  Scalar scalar = Scalar::f16;
+  Dtype dtype = Dtype::fp16;
   Weights weights;  // the shape alone
   int source_rows = 0;
   int target_rows = 0;
@@ -17,7 +17,7 @@ struct GemmProblem {
 
   int source_channels() const { return transposed ? weights.channels_out : weights.channels_in; }
   int target_channels() const { return transposed ? weights.channels_in : weights.channels_out; }
-  int row_bytes() const { return source_channels() * size_of(scalar); }
+  int row_bytes() const { return source_channels() * size_of(dtype); }
 };
 
 // Whether the kernel computes the problem, given code for `architecture` and that much shared memory a block.
@@ -56,4 +56,4 @@ class ImplicitGemm {
 // Copies rows to a pitch of round_up(row_bytes, 16), with zeros after each.
 void pad_rows(const void* rows, int count, int row_bytes, void* padded, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

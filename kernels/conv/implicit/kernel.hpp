@@ -8,7 +8,7 @@
 
 // The compiled implicit GEMM kernels. All compute, for each tile of a schedule, the sum over its steps of the
 // gathered rows times the tap's weights, in a fixed order.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 enum class Engine {
   warp,      // mma.sync: a warp gathers straight into fragments, and reads weights through L1
@@ -22,7 +22,7 @@ enum class Engine {
 struct SumTarget {
   void* values = nullptr;
   int channels = 0;
-  bool is_float = false;  // else the scalar's 16-bit result
+  bool is_float = false;  // else the dtype's 16-bit result
   const void* bias = nullptr;
   bool relu = false;
 };
@@ -50,7 +50,7 @@ struct KernelCost {
 struct GemmKernel {
   std::string name;  // such as "wgmma128x64": rows by columns
   Engine engine;
-  Scalar scalar;
+  Dtype dtype;
   int tile_rows;
   WeightTiling tiling;
   KernelCost cost;
@@ -64,4 +64,4 @@ void add_tiled_kernels(std::vector<GemmKernel>& list);
 void add_streamed_kernels(std::vector<GemmKernel>& list);
 void add_resident_kernels(std::vector<GemmKernel>& list);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/launch.cuh"
 #include "kernels/common/scalar.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 template <class Bits>
@@ -59,15 +59,15 @@ __global__ void pack_chunks(Weights weights, Packing packing, uint4* packed) {
 
 }  // namespace
 
-void pack_weights(Scalar scalar, const Weights& weights, const Packing& packing, void* packed,
+void pack_weights(Dtype dtype, const Weights& weights, const Packing& packing, void* packed,
                   cudaStream_t stream) {
   Grid grid = grid_for(packing.tap_bytes() / 16, 128);
   grid.blocks.y = weights.taps;
   grid.blocks.z = packing.column_blocks;
-  const auto kernel = size_of(scalar) == 1   ? pack_chunks<uint8_t>
-                      : size_of(scalar) == 2 ? pack_chunks<uint16_t>
+  const auto kernel = size_of(dtype) == 1   ? pack_chunks<uint8_t>
+                      : size_of(dtype) == 2 ? pack_chunks<uint16_t>
                                              : pack_chunks<uint32_t>;
   launch_early(kernel, grid, stream, weights, packing, static_cast<uint4*>(packed));
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/epilogue.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Where a row's 16-byte chunk lies in a swizzled panel, whose rows then spread over all shared-memory banks.
 __host__ __device__ constexpr int swizzled_chunk(int panel_bytes, int row, int chunk) {
@@ -43,7 +43,7 @@ struct Packing {
 };
 
 // Plain weights only. Grouped ones become block-diagonal.
-void pack_weights(Scalar scalar, const Weights& weights, const Packing& packing, void* packed,
+void pack_weights(Dtype dtype, const Weights& weights, const Packing& packing, void* packed,
                   cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

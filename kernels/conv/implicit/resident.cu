@@ -5,7 +5,7 @@
 // Up to 64 channels an implicit GEMM is bound by L2, and a third of its traffic is weights. Here a block
 // loads all taps' weights once, and each warpgroup then works through tiles of 64 rows on its own, with no
 // barrier. Fragment rows g and g + 8 are tile rows 2g and 2g + 1 of the warp's 16.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 template <int kBytesPerRow, int kColumnsPerBlock, int kWarpgroupsPerBlock, int kStepsInFlight,
@@ -168,7 +168,7 @@ void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
                            std::to_string(Shape::kDepth) + (Shape::kOccupancy > 1 ? "twin" : "");
   (list.push_back({name,
                    Engine::resident,
-                   kScalarOf<Types>,
+                   kDtypeOf<Types>,
                    kGroupRows,
                    {Shape::kColumns, Shape::kRowBytes, 1, true, true},
                    cost,
@@ -185,4 +185,4 @@ void add_resident_kernels(std::vector<GemmKernel>& list) {
   add_shape<ResidentShape<128, 64, 4, 3>, __half, __nv_bfloat16>(list, {1.0, 0.156, 0.415, 0.46});
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -1,6 +1,6 @@
 #include "kernels/conv/implicit/streamed_load.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace streamed {
 
 // Warpgroup w takes the tile's groups w and w + 2. It holds a stage until the next one's multiplies are
@@ -146,7 +146,7 @@ void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
   const std::string name = shape_name("wgmma", S::kRows, S::kColumns) + (S::kPanels == 3 ? "k96" : "") +
                            (S::kOccupancy > 1 ? "twin" : "");
   const WeightTiling tiling{S::kColumns, S::kPanelBytes, S::kPanels, true};
-  (list.push_back({name, Engine::streamed, kScalarOf<Types>, S::kRows, tiling, cost, launch_gemm<Types, S>}),
+  (list.push_back({name, Engine::streamed, kDtypeOf<Types>, S::kRows, tiling, cost, launch_gemm<Types, S>}),
    ...);
 }
 
@@ -170,4 +170,4 @@ void add_streamed_kernels(std::vector<GemmKernel>& list) {
   add_shape<Shape<128, 256, 128, 1, 4>, Half, Brain, Tf32, Byte>(list, {1.8, 0.764, 0.600, 2.99});
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/conv/implicit/streamed_rings.cuh"
 
-namespace lb::kernels::streamed {
+namespace latticebench::kernels::streamed {
 
 // One warp. It claims a tile only when it has room for it, so the longest-first queue balances itself.
 template <class S>
@@ -137,4 +137,4 @@ __device__ __forceinline__ void gather_rows(const GemmArguments& gemm, Rings<S>&
   asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
-}  // namespace lb::kernels::streamed
+}  // namespace latticebench::kernels::streamed

@@ -11,7 +11,7 @@
 // A step is one tap of a tile, and a batch a few steps with their rows' indices. A stage is some input
 // channels of a step's rows and weights. Each role is one chain of dependent instructions, and any of them
 // can be the slowest, so all keep their per-stage work small.
-namespace lb::kernels::streamed {
+namespace latticebench::kernels::streamed {
 
 template <int kBlockRows, int kBlockColumns, int kBytesPerPanel, int kPanelsPerStage, int kStageCount,
           int kBlocksPerProcessor = 1>
@@ -75,4 +75,4 @@ struct Rings {
   }
 };
 
-}  // namespace lb::kernels::streamed
+}  // namespace latticebench::kernels::streamed

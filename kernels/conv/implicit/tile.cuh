@@ -4,13 +4,13 @@
 #include "kernels/common/warp.cuh"
 #include "kernels/conv/implicit/kernel.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 template <class T>
-constexpr Scalar kScalarOf = std::is_same_v<T, __half>          ? Scalar::f16
-                             : std::is_same_v<T, __nv_bfloat16> ? Scalar::bf16
-                             : std::is_same_v<T, Tf32>          ? Scalar::tf32
-                                                                : Scalar::e4m3;
+constexpr Dtype kDtypeOf = std::is_same_v<T, __half>          ? Dtype::fp16
+                             : std::is_same_v<T, __nv_bfloat16> ? Dtype::bf16
+                             : std::is_same_v<T, Tf32>          ? Dtype::tf32
+                                                                : Dtype::fp8;
 
 inline std::string shape_name(const char* engine, int rows, int columns) {
   return engine + std::to_string(rows) + "x" + std::to_string(columns);
@@ -134,4 +134,4 @@ __device__ __forceinline__ int snake_position(int round, int worker, int workers
   return round * workers + (round % 2 == 0 ? worker : workers - 1 - worker);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

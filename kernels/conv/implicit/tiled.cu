@@ -2,7 +2,7 @@
 #include "kernels/conv/implicit/tile.cuh"
 
 // For many channels before Hopper. Eight warps, four down and two across, share a tile of 128 rows.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kTileRows = 128, kThreads = 256, kPanelBytes = 64;
@@ -146,7 +146,7 @@ template <int kColumns, class... Types>
 void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
   (list.push_back({shape_name("mma", kTileRows, kColumns),
                    Engine::tiled,
-                   kScalarOf<Types>,
+                   kDtypeOf<Types>,
                    kTileRows,
                    {kColumns, kPanelBytes, 1, true},
                    cost,
@@ -161,4 +161,4 @@ void add_tiled_kernels(std::vector<GemmKernel>& list) {
   add_shape<128, __half, __nv_bfloat16, Tf32, __nv_fp8_e4m3>(list, {2.0, 0.511, 0.519, 1.24});
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 // For few channels. A lane's 16 bytes of a row serve as its fragments for two multiplies as they are: the
 // weights are read in the same order, and a sum does not care. Fragment rows g and g + 8 are tile rows 2g and
 // 2g + 1.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kWarpsPerBlock = 4;
@@ -105,7 +105,7 @@ template <class Shape, class... Types>
 void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
   (list.push_back({shape_name(Shape::kThin ? "thin" : "mma", Shape::kRows, Shape::kColumns),
                    Shape::kThin ? Engine::thin : Engine::warp,
-                   kScalarOf<Types>,
+                   kDtypeOf<Types>,
                    Shape::kRows,
                    {Shape::kColumns, Shape::kPanelBytes},
                    cost,
@@ -122,4 +122,4 @@ void add_warp_kernels(std::vector<GemmKernel>& list) {
   add_shape<WarpShape<16, 32, 2, true>, __half, __nv_bfloat16, Tf32>(list, {4.0, 0.008, 0.105, 0.06});
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

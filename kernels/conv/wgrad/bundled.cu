@@ -4,7 +4,7 @@
 // At 64 channels a block has registers for nine taps' sums, so it reads a tile's gradient rows once for all
 // of them. Each tile puts a panel of the gradient in the ring, then a panel of features for each tap that it
 // has.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kMultipliers = 3;  // warpgroups
@@ -212,14 +212,14 @@ __global__ void __launch_bounds__(kBundledThreads, 1)
 
 }  // namespace
 
-WgradKernel bundled_wgrad_kernel(Scalar scalar, const WgradTile& tile) {
+WgradKernel bundled_wgrad_kernel(Dtype dtype, const WgradTile& tile) {
   // The ring must hold a whole tile, and a slot must always fall to the same warp.
   const bool ring_fits =
       tile.stages > kMostBundleTaps && tile.stages <= kMostPanels && tile.stages % kGatherers == 0;
-  if (size_of(scalar) != 2 || tile.in != kPanelChannels || tile.out != kPanelChannels || !ring_fits)
+  if (size_of(dtype) != 2 || tile.in != kPanelChannels || tile.out != kPanelChannels || !ring_fits)
     return {};
-  return {scalar == Scalar::f16 ? bundled_wgrad<__half> : bundled_wgrad<__nv_bfloat16>, kBundledThreads,
+  return {dtype == Dtype::fp16 ? bundled_wgrad<__half> : bundled_wgrad<__nv_bfloat16>, kBundledThreads,
           static_cast<size_t>(tile.stages) * kPanelBytes + kSwizzleAlignment};
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

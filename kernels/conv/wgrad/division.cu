@@ -2,7 +2,7 @@
 
 #include "kernels/common/warp.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // Workers are sorted by their load into this many classes.
@@ -97,4 +97,4 @@ void divide_edges(const TapEdges& edges, const Division& division, cudaStream_t 
   launch_early(divide_band, {dim3(division.bands), dim3(32)}, stream, edges, division);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

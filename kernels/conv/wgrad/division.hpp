@@ -5,7 +5,7 @@
 // Divides a weight gradient's edges between workers, on the GPU, since the host does not know the taps'
 // counts. The output rows are cut into bands. In each, a tap gets workers in proportion to its edges, and
 // they take its steps in turn: so all workers of a band sweep its rows together, and find them in L2.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // Below this a worker's partial sums cost more than its products.
 constexpr int kLeastSharePairs = 128;
@@ -38,4 +38,4 @@ struct Division {
 Division lay_out_division(int taps, int bands, int band_workers, Arena& arena);
 void divide_edges(const TapEdges& edges, const Division& division, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 #include "kernels/map/fill.hpp"
 #include "kernels/map/pairs.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // A thread per step of a tile.
@@ -75,4 +75,4 @@ void build_bundle_lists(const BundleLists& lists, cudaStream_t stream) {
   launch_early(measure_bundles, grid, stream, lists);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/map/schedule.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 constexpr int kMostBundleTaps = 9;
 
@@ -66,4 +66,4 @@ struct BundleLists {
 BundleLists lay_out_bundle_lists(const Schedule& schedule, int taps, Arena& arena);
 void build_bundle_lists(const BundleLists& lists, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -3,7 +3,7 @@
 #include "kernels/common/mma.cuh"
 
 // One block's step of sums[in, out] += features[pair, in] * gradient[pair, out], from shared memory.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 template <class Value, int kSideChannels, int kWarpsDown, int kWarpsAcross, int kStepBytes, int kStageCount>
 struct OuterProductTile {
@@ -95,4 +95,4 @@ struct OuterProductTile {
   }
 };
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

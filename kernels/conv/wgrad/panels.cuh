@@ -5,7 +5,7 @@
 #include "kernels/common/wgmma.cuh"
 
 // Gathered rows in shared memory, as wgmma reads them when its sum runs over rows.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 // A panel is 64 channels of a step's rows, swizzled.
 constexpr int kPanelChannels = 64;
@@ -102,4 +102,4 @@ __device__ __forceinline__ void multiply_panels(float (&sums)[kSums], uint32_t f
   }
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

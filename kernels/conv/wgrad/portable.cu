@@ -2,7 +2,7 @@
 #include "kernels/conv/wgrad/outer_product.cuh"
 #include "kernels/conv/wgrad/worker.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // Streams a worker's pairs into shared memory, reading their row numbers one step ahead.
@@ -98,9 +98,9 @@ WgradKernel kernel_of() {
 
 }  // namespace
 
-WgradKernel portable_wgrad_kernel(Scalar scalar, const WgradTile& tile) {
+WgradKernel portable_wgrad_kernel(Dtype dtype, const WgradTile& tile) {
   WgradKernel kernel{};
-  with_multiplicand(scalar, [&](auto type) {
+  with_multiplicand(dtype, [&](auto type) {
     using T = decltype(type);
     if (tile.in != tile.out) return;
     if (tile.in == 32) kernel = kernel_of<OuterProductTile<T, 32, 2, 2, 128, 4>>();
@@ -111,4 +111,4 @@ WgradKernel portable_wgrad_kernel(Scalar scalar, const WgradTile& tile) {
   return kernel;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

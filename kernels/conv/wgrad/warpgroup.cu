@@ -2,7 +2,7 @@
 #include "kernels/conv/wgrad/worker.cuh"
 
 // One warpgroup gathers both operands' rows into a ring of stages, and the others multiply.
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 constexpr int kMostStages = 8;
@@ -153,21 +153,21 @@ __global__ void __launch_bounds__(Tile::kThreads, Tile::kLeastBlocks)
 }
 
 template <class Tile>
-WgradKernel kernel_of(Scalar scalar, int stages) {
-  return {scalar == Scalar::f16 ? warpgroup_wgrad<__half, Tile> : warpgroup_wgrad<__nv_bfloat16, Tile>,
+WgradKernel kernel_of(Dtype dtype, int stages) {
+  return {dtype == Dtype::fp16 ? warpgroup_wgrad<__half, Tile> : warpgroup_wgrad<__nv_bfloat16, Tile>,
           Tile::kThreads, static_cast<size_t>(stages) * Tile::kStageBytes + kSwizzleAlignment};
 }
 
 }  // namespace
 
-WgradKernel wgmma_wgrad_kernel(Scalar scalar, const WgradTile& tile) {
-  if (size_of(scalar) != 2 || tile.stages < 1 || tile.stages > kMostStages) return {};
-  if (tile.in == 32 && tile.out == 32) return kernel_of<Shape<32, 32>>(scalar, tile.stages);
-  if (tile.in == 64 && tile.out == 64) return kernel_of<Shape<64, 64>>(scalar, tile.stages);
-  if (tile.in == 128 && tile.out == 128) return kernel_of<Shape<128, 128>>(scalar, tile.stages);
-  if (tile.in == 128 && tile.out == 256) return kernel_of<Shape<128, 256>>(scalar, tile.stages);
-  if (tile.in == 256 && tile.out == 128) return kernel_of<Shape<256, 128>>(scalar, tile.stages);
+WgradKernel wgmma_wgrad_kernel(Dtype dtype, const WgradTile& tile) {
+  if (size_of(dtype) != 2 || tile.stages < 1 || tile.stages > kMostStages) return {};
+  if (tile.in == 32 && tile.out == 32) return kernel_of<Shape<32, 32>>(dtype, tile.stages);
+  if (tile.in == 64 && tile.out == 64) return kernel_of<Shape<64, 64>>(dtype, tile.stages);
+  if (tile.in == 128 && tile.out == 128) return kernel_of<Shape<128, 128>>(dtype, tile.stages);
+  if (tile.in == 128 && tile.out == 256) return kernel_of<Shape<128, 256>>(dtype, tile.stages);
+  if (tile.in == 256 && tile.out == 128) return kernel_of<Shape<256, 128>>(dtype, tile.stages);
   return {};
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

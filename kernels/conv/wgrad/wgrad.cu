@@ -6,7 +6,7 @@
 #include "kernels/conv/pair_operands.hpp"
 #include "kernels/conv/wgrad/worker.cuh"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 
 // A thread owns four output channels of the tap blockIdx.y; threads in y share its partial sums.
@@ -54,7 +54,7 @@ __global__ void __launch_bounds__(kRowBlockThreads)
 WgradKernel kernel_of(const Wgrad& wgrad) {
   constexpr decltype(&portable_wgrad_kernel) kByEngine[] = {portable_wgrad_kernel, wgmma_wgrad_kernel,
                                                             bundled_wgrad_kernel};
-  const WgradKernel kernel = kByEngine[static_cast<int>(wgrad.tile.engine)](wgrad.scalar, wgrad.tile);
+  const WgradKernel kernel = kByEngine[static_cast<int>(wgrad.tile.engine)](wgrad.dtype, wgrad.tile);
   if (kernel.function == nullptr)
     throw std::invalid_argument("the weight gradient has no kernel for this tile");
   return kernel;
@@ -82,7 +82,7 @@ int wgrad_band_workers(const Wgrad& wgrad, int waves) {
 
 size_t wgrad_workspace(const Wgrad& wgrad, const Division& division) {
   return sizeof(float) * division.worker_count() * wgrad.edges.bundles.width * wgrad.channels_in *
-         aligned_pitch(wgrad.scalar, wgrad.channels_out);
+         aligned_pitch(wgrad.dtype, wgrad.channels_out);
 }
 
 void weight_gradient(const Wgrad& wgrad, const Division& division, const void* features, const void* gradient,
@@ -93,8 +93,8 @@ void weight_gradient(const Wgrad& wgrad, const Division& division, const void* f
                                  gradient,
                                  grad_weights,
                                  static_cast<float*>(workspace),
-                                 aligned_pitch(wgrad.scalar, wgrad.channels_in),
-                                 aligned_pitch(wgrad.scalar, wgrad.channels_out)};
+                                 aligned_pitch(wgrad.dtype, wgrad.channels_in),
+                                 aligned_pitch(wgrad.dtype, wgrad.channels_out)};
   const WgradKernel kernel = kernel_of(wgrad);
   const Grid products{dim3(division.worker_count() * wgrad.channel_tiles()), dim3(kernel.threads),
                       kernel.shared_bytes};
@@ -108,4 +108,4 @@ void weight_gradient(const Wgrad& wgrad, const Division& division, const void* f
   launch_early(add_partials, sums, stream, arguments);
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 
 // The weight gradient as a split-K implicit GEMM. A block sums one worker's edges for one tile of input by
 // output channels, and the workers' fp32 sums are then added in a fixed order.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 enum class WgradEngine {
   portable,  // mma.sync, or plain multiplies for f32; square tiles of 32, 64, 96 or 128. bf16 and tf32 need
@@ -21,7 +21,7 @@ struct WgradTile {
 };
 
 struct Wgrad {
-  Scalar scalar = Scalar::f16;
+  Dtype dtype = Dtype::fp16;
   int channels_in = 0;
   int channels_out = 0;
   WgradTile tile;
@@ -39,4 +39,4 @@ size_t wgrad_workspace(const Wgrad& wgrad, const Division& division);
 void weight_gradient(const Wgrad& wgrad, const Division& division, const void* features, const void* gradient,
                      float* grad_weights, void* workspace, cudaStream_t stream);
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

@@ -4,7 +4,7 @@
 #include "kernels/conv/wgrad/wgrad.hpp"
 
 // What a block of any engine reads and writes.
-namespace lb::kernels {
+namespace latticebench::kernels {
 
 struct WgradArguments {
   Wgrad wgrad;
@@ -30,9 +30,9 @@ struct WgradKernel {
   size_t shared_bytes;
 };
 
-WgradKernel portable_wgrad_kernel(Scalar scalar, const WgradTile& tile);
-WgradKernel bundled_wgrad_kernel(Scalar scalar, const WgradTile& tile);
-WgradKernel wgmma_wgrad_kernel(Scalar scalar, const WgradTile& tile);
+WgradKernel portable_wgrad_kernel(Dtype dtype, const WgradTile& tile);
+WgradKernel bundled_wgrad_kernel(Dtype dtype, const WgradTile& tile);
+WgradKernel wgmma_wgrad_kernel(Dtype dtype, const WgradTile& tile);
 
 // Blocks that read the same rows are neighbours.
 struct WgradBlock {
@@ -108,4 +108,4 @@ __device__ __forceinline__ void store_square(const WgradArguments& arguments, fl
   }
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels

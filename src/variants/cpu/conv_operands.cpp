@@ -14,7 +14,7 @@ constexpr int64_t kBiasParts = 32;
 
 std::vector<float> plain_weights(const Layer& layer, const Buffers& buffers) {
   const bool quantised = layer.weights != Quantisation::none;
-  std::vector<float> weights(int64_t{layer.geometry.taps()} * layer.channels_in *
+  std::vector<float> weights(int64_t{layer.window.taps()} * layer.channels_in *
                              (layer.channels_out / layer.groups));
   read_floats(quantised ? Element::i8 : input_element(layer.dtype), buffers.get(Role::weights), 0, weights);
   if (!quantised) return weights;
@@ -61,8 +61,7 @@ const float* NormFactors::compute(const Buffers& buffers) const {
 MaskedGradient::MaskedGradient(const Problem& problem, PlanTraits& traits)
     : layer_(problem.layer),
       rows_(problem.rows_out()),
-      is_as_given_(output_element(layer_.dtype) == Element::f32 && layer_.activation == Activation::none &&
-                   !layer_.normalises()),
+      is_as_given_(output_element(layer_.dtype) == Element::f32 && !layer_.relu && !layer_.normalises()),
       values_(traits.workspace_bytes, is_as_given_ ? 0 : rows_ * layer_.channels_out),
       partial_sums_(traits.workspace_bytes, layer_.bias ? kBiasParts * layer_.channels_out : 0) {}
 
@@ -95,7 +94,7 @@ const float* MaskedGradient::compute(const Buffers& buffers, const float* factor
     const int64_t first = piece * kPiece;
     const std::span<float> gradient(values + first, std::min(kPiece, count - first));
     read_floats(input_element(layer_.dtype), buffers.get(Role::grad_output), first, gradient);
-    if (layer_.activation != Activation::relu) return;
+    if (!layer_.relu) return;
     std::array<float, kPiece> saved;
     read_floats(output_element(layer_.dtype), buffers.get(Role::saved_output), first,
                 {saved.data(), gradient.size()});

@@ -12,7 +12,7 @@ template <class Action>
 void for_each_weight(const Layer& layer, const Action& action) {
   const int64_t group_in = layer.channels_in / layer.groups;
   const int64_t group_out = layer.channels_out / layer.groups;
-  for_each_item(layer.geometry.taps(), layer.channels_in * group_out, [&](int64_t tap) {
+  for_each_item(layer.window.taps(), layer.channels_in * group_out, [&](int64_t tap) {
     for (int64_t in = 0; in < layer.channels_in; ++in) {
       for (int64_t n = 0; n < group_out; ++n) {
         action((tap * layer.channels_in + in) * group_out + n, tap, in, in / group_in * group_out + n);

@@ -54,7 +54,7 @@ class ForwardConv : public ConvPlan {
     const float* features = features_.widen(buffers.get(Role::features), buffers.workspace);
     const float* bias = bias_.widen(buffers.get(Role::bias), buffers.workspace);
     const float* factors = norm_factors(buffers);
-    const bool rectifies = layer_.activation == Activation::relu;
+    const bool rectifies = layer_.relu;
     taps_->run(features, buffers, [&](int64_t row, std::span<float> sums) {
       const int64_t first = row * layer_.channels_out;
       for (size_t n = 0; factors != nullptr && n < sums.size(); ++n) sums[n] *= factors[first + n];
@@ -123,8 +123,8 @@ class WeightGradient : public ConvPlan {
   void subtract_pulls(const float* pulls, const Buffers& buffers) const {
     const std::vector<float> weights = plain_weights(layer_, buffers);
     const int64_t out = layer_.channels_out;
-    std::vector<float> totals(layer_.geometry.taps() * out);
-    for_each_item(layer_.geometry.taps(), lists_.starts[layer_.geometry.taps()], [&](int tap) {
+    std::vector<float> totals(layer_.window.taps() * out);
+    for_each_item(layer_.window.taps(), lists_.starts[layer_.window.taps()], [&](int tap) {
       for (const Pair pair : lists_.of_tap(tap)) {
         for (int64_t n = 0; n < out; ++n) totals[tap * out + n] += pulls[pair.output * out + n];
       }

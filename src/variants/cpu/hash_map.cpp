@@ -16,8 +16,7 @@ class HashMapPlan : public Plan {
     if (!problem_.layer.generates_rows()) sides_.output = given_rows(context, problem_.output);
     const int64_t searched = direction_ == Direction::gather ? problem_.rows_in() : problem_.rows_out();
     slots_ = {traits_.workspace_bytes, static_cast<int64_t>(CoordIndex::slot_count(searched))};
-    if (lists_pairs_)
-      table_ = {traits_.workspace_bytes, problem_.rows_out() * problem_.layer.geometry.taps()};
+    if (lists_pairs_) table_ = {traits_.workspace_bytes, problem_.rows_out() * problem_.layer.window.taps()};
   }
 
   void launch(const Buffers& buffers) override {

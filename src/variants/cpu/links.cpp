@@ -12,13 +12,13 @@ namespace {
 
 // Trilinear weights are left as whole numbers, which are exact; dividing by their sum cancels the scale.
 std::vector<float> tap_weights(const Layer& layer) {
-  const Geometry& geometry = layer.geometry;
-  std::vector<float> weights(geometry.taps(), 1);
+  const Window& window = layer.window;
+  std::vector<float> weights(window.taps(), 1);
   if (layer.op != Op::trilinear_upsample) return weights;
-  for (int tap = 0; tap < geometry.taps(); ++tap) {
-    const Axes position = geometry.tap_position(tap);
+  for (int tap = 0; tap < window.taps(); ++tap) {
+    const Axes position = window.tap_position(tap);
     for (int axis = 0; axis < 3; ++axis) {
-      const int stride = geometry.stride[axis];
+      const int stride = window.stride[axis];
       weights[tap] *= static_cast<float>(stride - std::abs(position[axis] - (stride - 1)));
     }
   }

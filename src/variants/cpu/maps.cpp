@@ -18,9 +18,9 @@ int64_t divide_down(int64_t value, int64_t divisor) {
 }
 
 // Solves fine = stride * coarse + dilation * tap - padding for the other level.
-int64_t across_edge(const Geometry& geometry, int axis, int64_t position, int tap, bool from_coarse) {
-  const int64_t stride = geometry.stride[axis];
-  const int64_t shift = int64_t{geometry.dilation[axis]} * tap - geometry.padding[axis];
+int64_t across_edge(const Window& window, int axis, int64_t position, int tap, bool from_coarse) {
+  const int64_t stride = window.stride[axis];
+  const int64_t shift = int64_t{window.dilation[axis]} * tap - window.padding[axis];
   if (from_coarse) return stride * position + shift;
   if (stride == 1) return position - shift;
   return (position - shift) % stride == 0 ? (position - shift) / stride : kNowhere;
@@ -30,12 +30,12 @@ int64_t across_edge(const Geometry& geometry, int axis, int64_t position, int ta
 std::pair<int64_t, int64_t> generated_range(const Layer& layer, int axis) {
   using Limits = std::numeric_limits<int32_t>;
   constexpr int64_t kEnd = int64_t{Limits::max()} + 1;
-  const Geometry& geometry = layer.geometry;
-  if (!geometry.extent) return {Limits::min(), kEnd};
-  const int64_t extent = (*geometry.extent)[axis];
-  const int64_t stride = geometry.stride[axis];
-  const int64_t overhang = int64_t{geometry.dilation[axis]} * (geometry.kernel[axis] - 1) + 1 -
-                           int64_t{2} * geometry.padding[axis];
+  const Window& window = layer.window;
+  if (!window.extent) return {Limits::min(), kEnd};
+  const int64_t extent = (*window.extent)[axis];
+  const int64_t stride = window.stride[axis];
+  const int64_t overhang =
+      int64_t{window.dilation[axis]} * (window.kernel[axis] - 1) + 1 - int64_t{2} * window.padding[axis];
   const int64_t end =
       layer.is_transposed() ? (extent - 1) * stride + overhang : divide_down(extent - overhang, stride) + 1;
   return {0, std::min(end, kEnd)};
@@ -58,16 +58,16 @@ void sort_distinct(std::vector<Coord>& rows) {
 // Moves one axis of the rows to the output's level.
 std::vector<Coord> spread_along(const Layer& layer, int axis, std::span<const Coord> rows) {
   constexpr std::array kAxes{&Coord::x, &Coord::y, &Coord::z};
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   const bool floors = layer.support == Support::floor;
-  const int taps = floors ? 1 : geometry.kernel[axis];
+  const int taps = floors ? 1 : window.kernel[axis];
   const auto [low, high] = generated_range(layer, axis);
   std::vector<Coord> spread;
   for (Coord row : rows) {
     const int64_t position = row.*kAxes[axis];
     for (int tap = 0; tap < taps; ++tap) {
-      const int64_t reached = floors ? divide_down(position, geometry.stride[axis])
-                                     : across_edge(geometry, axis, position, tap, layer.is_transposed());
+      const int64_t reached = floors ? divide_down(position, window.stride[axis])
+                                     : across_edge(window, axis, position, tap, layer.is_transposed());
       if (reached < low || reached >= high) continue;
       row.*kAxes[axis] = static_cast<int32_t>(reached);
       spread.push_back(row);
@@ -81,24 +81,24 @@ std::vector<Coord> spread_along(const Layer& layer, int axis, std::span<const Co
 
 Table build_table(const Layer& layer, const Sides& sides, Direction direction, int32_t* entries,
                   int32_t* slots) {
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   const CoordIndex index(sides.searched(direction), slots);
   const std::span<const Coord> listed = sides.listed(direction);
   const bool from_coarse = (direction == Direction::gather) != layer.is_transposed();
-  for_each_item(std::ssize(listed), int64_t{20} * geometry.taps(), [&](int64_t row) {
+  for_each_item(std::ssize(listed), int64_t{20} * window.taps(), [&](int64_t row) {
     const Coord& coord = listed[row];
     int64_t entry = row;
-    for (int tx = 0; tx < geometry.kernel[0]; ++tx) {
-      const int64_t x = across_edge(geometry, 0, coord.x, tx, from_coarse);
-      for (int ty = 0; ty < geometry.kernel[1]; ++ty) {
-        const int64_t y = across_edge(geometry, 1, coord.y, ty, from_coarse);
-        for (int tz = 0; tz < geometry.kernel[2]; ++tz, entry += std::ssize(listed)) {
-          entries[entry] = index.find(coord.batch, x, y, across_edge(geometry, 2, coord.z, tz, from_coarse));
+    for (int tx = 0; tx < window.kernel[0]; ++tx) {
+      const int64_t x = across_edge(window, 0, coord.x, tx, from_coarse);
+      for (int ty = 0; ty < window.kernel[1]; ++ty) {
+        const int64_t y = across_edge(window, 1, coord.y, ty, from_coarse);
+        for (int tz = 0; tz < window.kernel[2]; ++tz, entry += std::ssize(listed)) {
+          entries[entry] = index.find(coord.batch, x, y, across_edge(window, 2, coord.z, tz, from_coarse));
         }
       }
     }
   });
-  return {entries, std::ssize(listed), geometry.taps()};
+  return {entries, std::ssize(listed), window.taps()};
 }
 
 void build_pair_lists(const Table& table, std::span<Pair> pairs, int32_t* starts) {

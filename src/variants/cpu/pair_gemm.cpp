@@ -9,7 +9,7 @@ namespace {
 int64_t parts_per_tap(const Problem& problem) {
   constexpr int64_t kTasks = 100;
   constexpr int64_t kLeastPairs = 2048;
-  const int taps = problem.layer.geometry.taps();
+  const int taps = problem.layer.window.taps();
   return std::clamp<int64_t>(problem.edges / taps / kLeastPairs, 1, divide_up(kTasks, taps));
 }
 
@@ -18,7 +18,7 @@ int64_t parts_per_tap(const Problem& problem) {
 PairGemm::PairGemm(PlanContext& context, PlanTraits& traits, int block_pairs)
     : shape_(context.layer(), false),
       lists_(pair_lists(context)),
-      taps_(context.layer().geometry.taps()),
+      taps_(context.layer().window.taps()),
       block_pairs_(block_pairs),
       parts_(parts_per_tap(context.problem())),
       workers_(workers_for(context.device().info().processors, parts_ * taps_,

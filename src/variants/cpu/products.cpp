@@ -33,7 +33,7 @@ class TableProduct : public MapProduct {
       : layer_(context.layer()),
         sides_(sides_of(context)),
         direction_(direction),
-        entries_(context.keep<int32_t>(sides_.listed(direction).size() * layer_.geometry.taps())),
+        entries_(context.keep<int32_t>(sides_.listed(direction).size() * layer_.window.taps())),
         slots_(context.scratch(sizeof(int32_t) *
                                CoordIndex::slot_count(std::ssize(sides_.searched(direction))))) {}
 
@@ -82,12 +82,12 @@ std::span<const Coord> output_rows(PlanContext& context) {
 // The points' address is a safe name for them: a product keeps alive what it was given.
 std::string edges_key(const Problem& problem, Direction direction) {
   const Layer& layer = problem.layer;
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   return text("{} of {} to {} at {} k{} s{} p{} d{} {} {}",
               direction == Direction::gather ? "inputs" : "outputs", problem.input ? problem.input->id : 0,
               problem.output ? problem.output->id : 0, static_cast<const void*>(problem.points.get()),
-              axes_text(geometry.kernel), axes_text(geometry.stride), axes_text(geometry.padding),
-              axes_text(geometry.dilation), name_of(layer.support), layer.is_transposed());
+              axes_text(window.kernel), axes_text(window.stride), axes_text(window.padding),
+              axes_text(window.dilation), name_of(layer.support), layer.is_transposed());
 }
 
 Table neighbour_table(PlanContext& context, Direction direction) {

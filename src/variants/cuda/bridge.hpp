@@ -16,9 +16,9 @@ inline kernels::Scalar scalar_of(Dtype dtype) {
   return kByDtype[static_cast<int>(dtype)];
 }
 
-inline kernels::Window window_of(const Geometry& geometry) {
+inline kernels::Window window_of(const Window& window) {
   const auto axes = [](const Axes& values) { return int3{values[0], values[1], values[2]}; };
-  return {axes(geometry.kernel), axes(geometry.stride), axes(geometry.padding), axes(geometry.dilation)};
+  return {axes(window.kernel), axes(window.stride), axes(window.padding), axes(window.dilation)};
 }
 
 }  // namespace lb::cuda

@@ -16,12 +16,12 @@ lb_problem describe(const Problem& problem, const DeviceInfo& device) {
                        .pass = name_of(layer.pass).c_str(),
                        .dtype = name_of(layer.dtype).c_str(),
                        .support = name_of(layer.support).c_str(),
-                       .taps = layer.geometry.taps(),
+                       .taps = layer.window.taps(),
                        .channels_in = layer.channels_in,
                        .channels_out = layer.channels_out,
                        .groups = layer.groups,
                        .bias = static_cast<int32_t>(layer.bias),
-                       .relu = static_cast<int32_t>(layer.activation == Activation::relu),
+                       .relu = static_cast<int32_t>(layer.relu),
                        .normalized = static_cast<int32_t>(layer.normalises()),
                        .weight_bits = layer.weights == Quantisation::none ? 0 : weight_bits,
                        .weight_group = layer.weight_group,
@@ -31,10 +31,12 @@ lb_problem describe(const Problem& problem, const DeviceInfo& device) {
                        .batches = problem.input->batches,
                        .compute_capability = device.compute_capability,
                        .processors = device.processors};
-  std::ranges::copy(layer.geometry.kernel, described.kernel);
-  std::ranges::copy(layer.geometry.stride, described.stride);
-  std::ranges::copy(layer.geometry.padding, described.padding);
-  std::ranges::copy(layer.geometry.dilation, described.dilation);
+  for (int axis = 0; axis < 3; ++axis) {
+    described.kernel[axis] = layer.window.kernel[axis];
+    described.stride[axis] = layer.window.stride[axis];
+    described.padding[axis] = layer.window.padding[axis];
+    described.dilation[axis] = layer.window.dilation[axis];
+  }
   return described;
 }
 

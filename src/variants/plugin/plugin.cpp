@@ -67,7 +67,7 @@ void add_variant(const lb_variant& entry, VariantList& list) {
     throw InputError(text("there is a variant named {} already", info.name));
   }
   for (const Op op : info.ops) {
-    const Layer layer{.op = op};
+    const Layer layer = bare_layer(op);
     if (!layer.is_conv() && !layer.is_local_pool() && !layer.is_global_pool()) {
       throw InputError(text("ops: a plug-in can add convolutions and pools, but not {}", name_of(op)));
     }

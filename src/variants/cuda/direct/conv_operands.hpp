@@ -10,7 +10,7 @@ namespace lb::cuda {
 inline kernels::Weights weights_of(const Layer& layer, const Buffers& buffers = {}) {
   const bool plain = layer.weights == Quantisation::none;
   return {buffers.get(Role::weights),
-          layer.geometry.taps(),
+          layer.window.taps(),
           layer.channels_in,
           layer.channels_out,
           layer.groups,
@@ -21,7 +21,7 @@ inline kernels::Weights weights_of(const Layer& layer, const Buffers& buffers = 
 }
 
 inline kernels::Epilogue epilogue_of(const Layer& layer, const Buffers& buffers, const float* factors) {
-  return {factors, buffers.get(Role::bias), layer.activation == Activation::relu};
+  return {factors, buffers.get(Role::bias), layer.relu};
 }
 
 inline kernels::OutputGradient output_gradient_of(const Problem& problem, const Buffers& buffers) {

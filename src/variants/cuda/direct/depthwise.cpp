@@ -23,7 +23,7 @@ class DepthwisePlan final : public Plan {
       traits_.workspace_bytes =
           std::max(kernels::depthwise_wgrad_workspace(table_, channels),
                    layer().bias ? kernels::bias_gradient_workspace(table_.rows, channels) : 0);
-    } else if (layer().pass == Pass::dgrad && layer().activation == Activation::relu) {
+    } else if (layer().pass == Pass::dgrad && layer().relu) {
       traits_.workspace_bytes = size_of(input_element(layer().dtype)) * problem_.rows_out() * channels;
     }
   }
@@ -47,7 +47,7 @@ class DepthwisePlan final : public Plan {
 
   void find_input_gradient(const Buffers& buffers) const {
     const void* gradient = buffers.get(Role::grad_output);
-    if (layer().activation == Activation::relu) {
+    if (layer().relu) {
       kernels::effective_gradient(scalar_, output_gradient_of(problem_, buffers), nullptr, buffers.workspace,
                                   stream_);
       gradient = buffers.workspace;

@@ -35,7 +35,7 @@ class DirectPlan : public Plan {
     WorkspaceLayout packed;
     packed.take(packed_weight_bytes());
     if (layer_.normalises()) {
-      squares_ = packed.take(sizeof(float) * layer_.geometry.taps() * layer_.channels_out);
+      squares_ = packed.take(sizeof(float) * layer_.window.taps() * layer_.channels_out);
       factors_ = workspace_.take(fp32_output_bytes());
     }
     traits_.packed_bytes = packed.bytes();
@@ -84,9 +84,7 @@ class DirectPlan : public Plan {
 
  private:
   bool transposed() const { return layer_.pass == Pass::dgrad; }
-  bool rewrites_gradient() const {
-    return layer_.is_backward() && (layer_.normalises() || layer_.activation == Activation::relu);
-  }
+  bool rewrites_gradient() const { return layer_.is_backward() && (layer_.normalises() || layer_.relu); }
   float* squares(const Buffers& buffers) const {
     return WorkspaceLayout::at<float>(buffers.packed, squares_);
   }

@@ -11,7 +11,7 @@ namespace {
 class TrilinearTapWeights final : public MapProduct {
  public:
   explicit TrilinearTapWeights(PlanContext& context)
-      : window_(window_of(context.layer().geometry)),
+      : window_(window_of(context.layer().window)),
         stream_(stream_of(context)),
         weights_(context.keep<float>(window_.taps())) {}
 
@@ -20,8 +20,7 @@ class TrilinearTapWeights final : public MapProduct {
   // Null for every other operator.
   static const float* of(PlanContext& context) {
     if (context.layer().op != Op::trilinear_upsample) return nullptr;
-    return context
-        .product<TrilinearTapWeights>("trilinear weights", axes_text(context.layer().geometry.stride))
+    return context.product<TrilinearTapWeights>("trilinear weights", axes_text(context.layer().window.stride))
         .weights_;
   }
 
@@ -98,15 +97,15 @@ class GatherPoolPlan final : public Plan {
 kernels::Arrivals arrivals_of(const Layer& layer) {
   if (layer.is_transposed() == layer.is_backward())
     return kernels::Arrivals::many;  // coarse rows are written
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   for (int axis = 0; axis < 3; ++axis) {
     // Two taps reach one fine cell if their offsets agree modulo the stride.
-    const int stride = geometry.stride[axis];
-    if (geometry.kernel[axis] > stride / std::gcd(stride, geometry.dilation[axis]))
+    const int stride = window.stride[axis];
+    if (window.kernel[axis] > stride / std::gcd(stride, window.dilation[axis]))
       return kernels::Arrivals::many;
   }
-  const bool tiles = geometry.kernel == geometry.stride && !geometry.extent;
-  const bool aligned = geometry.padding == Axes{0, 0, 0} && geometry.dilation == Axes{1, 1, 1};
+  const bool tiles = window.kernel == window.stride && !window.extent;
+  const bool aligned = window.padding == Axes{0, 0, 0} && window.dilation == Axes{1, 1, 1};
   const bool reaches_all = layer.support == Support::generate || (tiles && layer.support == Support::cover) ||
                            (tiles && aligned && layer.support == Support::floor);
   return reaches_all ? kernels::Arrivals::exactly_one : kernels::Arrivals::at_most_one;

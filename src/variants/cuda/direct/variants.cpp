@@ -6,7 +6,7 @@ namespace lb::cuda {
 
 std::vector<std::string> walk_configs(const Problem& problem) {
   const Layer& layer = problem.layer;
-  const int taps = layer.geometry.taps();
+  const int taps = layer.window.taps();
   const auto result_bytes = static_cast<int>(size_of(output_element(layer.dtype)));
   if (!kernels::Walk::can_list(taps, layer.channels_out, result_bytes)) return {"table"};
   // Long lists reuse more neighbours in L1, but a small cloud must still fill the GPU.

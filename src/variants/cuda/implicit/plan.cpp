@@ -9,9 +9,9 @@ namespace {
 
 // Then the reversed map is the forward one with its taps mirrored.
 bool is_symmetric(const Layer& layer) {
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   return layer.support == Support::submanifold &&
-         geometry.padding == default_padding(geometry.kernel, geometry.dilation);
+         window.padding == default_padding(window.kernel, window.dilation);
 }
 
 kernels::GemmProblem gemm_problem(const Problem& problem) {
@@ -91,8 +91,7 @@ class ImplicitPlan final : public Plan {
  private:
   bool is_quantised() const { return problem_.layer.weights != Quantisation::none; }
   bool rewrites_gradient() const {
-    return shape_.transposed &&
-           (problem_.layer.normalises() || problem_.layer.activation == Activation::relu);
+    return shape_.transposed && (problem_.layer.normalises() || problem_.layer.relu);
   }
   float* squares(const Buffers& buffers) const {
     return WorkspaceLayout::at<float>(buffers.packed, squares_);
@@ -122,7 +121,7 @@ class ImplicitPlan final : public Plan {
 
 std::vector<kernels::GemmChoice> implicit_choices(const Problem& problem, const DeviceInfo& device) {
   const Layer& layer = problem.layer;
-  const kernels::MapUse use{problem.edges, layer.geometry.taps() == 1 && is_symmetric(layer),
+  const kernels::MapUse use{problem.edges, layer.window.taps() == 1 && is_symmetric(layer),
                             layer.pass == Pass::one_shot};
   return gemm_choices(
       gemm_problem(problem), use,

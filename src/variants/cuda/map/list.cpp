@@ -44,7 +44,7 @@ class MapPlan : public Plan {
     builder_.build(lookup(), lists_pairs ? workspace.table : buffers.get<int32_t>(Role::table),
                    workspace.scratch, stream_);
     if (!lists_pairs) return;
-    kernels::build_pair_lists({workspace.table, output_.count, layer_.geometry.taps()},
+    kernels::build_pair_lists({workspace.table, output_.count, layer_.window.taps()},
                               buffers.get<int2>(Role::pairs), buffers.get<int32_t>(Role::pair_starts), edges_,
                               workspace.scratch, stream_);
   }
@@ -63,7 +63,7 @@ class MapPlan : public Plan {
 
   Workspace carve(kernels::Arena& arena) const {
     const bool lists_pairs = layer_.layout == MapLayout::pairs;
-    const size_t entries = lists_pairs ? static_cast<size_t>(output_.count) * layer_.geometry.taps() : 0;
+    const size_t entries = lists_pairs ? static_cast<size_t>(output_.count) * layer_.window.taps() : 0;
     const size_t scratch =
         std::max({builder_.scratch_bytes(lookup()), lists_pairs ? kernels::pair_scratch_bytes() : 0,
                   layer_.generates_rows() ? kernels::generation_scratch_bytes(output_.count) : 0});

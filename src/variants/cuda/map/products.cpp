@@ -113,15 +113,15 @@ kernels::Lookup lookup_of(PlanContext& context, Direction direction) {
 
 std::string lookup_key(const Problem& problem, Direction direction) {
   const Layer& layer = problem.layer;
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   const bool gathers = direction == Direction::gather;
   // A one-shot pass is timed with all that its products are built from, so it must not inherit a table from a
   // layer that was given the rows which it generates, or the other way round.
   const bool stands_apart = layer.pass == Pass::one_shot && layer.support != Support::submanifold;
   return text("{} {} from {} k{} s{} p{} d{} {}", gathers != layer.is_transposed() ? "coarse" : "fine",
               (gathers ? problem.output : problem.input)->id, (gathers ? problem.input : problem.output)->id,
-              axes_text(geometry.kernel), axes_text(geometry.stride), axes_text(geometry.padding),
-              axes_text(geometry.dilation), stands_apart ? name_of(layer.support) : "");
+              axes_text(window.kernel), axes_text(window.stride), axes_text(window.padding),
+              axes_text(window.dilation), stands_apart ? name_of(layer.support) : "");
 }
 
 kernels::BrickIndex source_bricks(PlanContext& context, Direction direction) {

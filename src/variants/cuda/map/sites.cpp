@@ -9,11 +9,11 @@ namespace {
 
 // The last output cell that the extent allows on an axis; negative if there is none.
 int last_output_cell(const Layer& layer, int axis) {
-  const Geometry& geometry = layer.geometry;
-  const int64_t last_input = int64_t{geometry.extent.value()[axis]} - 1;
-  const int64_t stride = geometry.stride[axis];
+  const Window& window = layer.window;
+  const int64_t last_input = int64_t{window.extent.value()[axis]} - 1;
+  const int64_t stride = window.stride[axis];
   const int64_t overhang =
-      int64_t{geometry.dilation[axis]} * (geometry.kernel[axis] - 1) - 2 * int64_t{geometry.padding[axis]};
+      int64_t{window.dilation[axis]} * (window.kernel[axis] - 1) - 2 * int64_t{window.padding[axis]};
   int64_t last = last_input * stride + overhang;
   if (!layer.is_transposed()) last = last_input < overhang ? -1 : (last_input - overhang) / stride;
   return static_cast<int>(std::clamp<int64_t>(last, -1, INT32_MAX));
@@ -28,9 +28,9 @@ kernels::RowSet given_rows(PlanContext& context, const SharedRows& rows) {
 }
 
 kernels::Generation generation_of(const Layer& layer, const kernels::RowSet& input) {
-  kernels::Generation generation{input, window_of(layer.geometry), layer.is_transposed()};
+  kernels::Generation generation{input, window_of(layer.window), layer.is_transposed()};
   if (layer.support == Support::floor) generation.window = kernels::floor_window(generation.window.stride);
-  if (layer.geometry.extent) {
+  if (layer.window.extent) {
     generation.lowest = {INT32_MIN, 0, 0, 0};
     generation.highest = {INT32_MAX, last_output_cell(layer, 0), last_output_cell(layer, 1),
                           last_output_cell(layer, 2)};
@@ -40,7 +40,7 @@ kernels::Generation generation_of(const Layer& layer, const kernels::RowSet& inp
 
 kernels::Lookup lookup_between(const Layer& layer, const kernels::RowSet& input,
                                const kernels::RowSet& output, Direction direction) {
-  const kernels::Window window = window_of(layer.geometry);
+  const kernels::Window window = window_of(layer.window);
   if (direction == Direction::gather) return {output, input, window, !layer.is_transposed()};
   return {input, output, window, layer.is_transposed()};
 }

@@ -69,7 +69,7 @@ class FetchVariant : public Variant {
 
  protected:
   std::optional<std::string> obstacle(const Problem& problem, const DeviceInfo& device) const override {
-    if (!fused_ && problem.layer.geometry.taps() > kMostFetchLaunches) {
+    if (!fused_ && problem.layer.window.taps() > kMostFetchLaunches) {
       return text("launches once per tap, and takes at most {} taps", kMostFetchLaunches);
     }
     return pair_flow_obstacle(problem, device.code_architecture);

@@ -170,7 +170,7 @@ class GatherGemmScatter : public Variant {
       : Variant(std::move(info)), products_fp32_(products_fp32) {}
 
   std::vector<std::string> configs(const Problem& problem, const DeviceInfo& /*device*/) const override {
-    if (problem.layer.pass == Pass::wgrad || problem.layer.geometry.taps() == 1) return {"per-tap"};
+    if (problem.layer.pass == Pass::wgrad || problem.layer.window.taps() == 1) return {"per-tap"};
     return {"adjacent", "mirrored", "per-tap"};
   }
 
@@ -183,7 +183,7 @@ class GatherGemmScatter : public Variant {
 
  protected:
   std::optional<std::string> obstacle(const Problem& problem, const DeviceInfo& device) const override {
-    if (problem.layer.geometry.taps() > kernels::kMostStagedTaps) {
+    if (problem.layer.window.taps() > kernels::kMostStagedTaps) {
       return text("stages at most {} taps", kernels::kMostStagedTaps);
     }
     // cuBLAS brings its own code for the device, whatever ours was compiled for.

@@ -43,9 +43,7 @@ const void* PairPlan::aligned(const void* values, int64_t rows, int channels, vo
   return copy;
 }
 
-bool PairPlan::changes_gradient() const {
-  return problem_.layer.activation == Activation::relu || problem_.layer.normalises();
-}
+bool PairPlan::changes_gradient() const { return problem_.layer.relu || problem_.layer.normalises(); }
 
 const void* PairPlan::aligned_features(const Buffers& buffers) const {
   return aligned(buffers.get(Role::features), problem_.rows_in(), problem_.layer.channels_in,

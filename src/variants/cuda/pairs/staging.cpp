@@ -95,13 +95,13 @@ kernels::Table pair_ranks(PlanContext& context) {
 
 int identity_tap(const Layer& layer) {
   if (layer.support != Support::submanifold) return -1;
-  const Geometry& geometry = layer.geometry;
+  const Window& window = layer.window;
   int tap = 0;
   for (int axis = 0; axis < 3; ++axis) {
-    const int position = geometry.padding[axis] / geometry.dilation[axis];
-    const int rest = geometry.padding[axis] % geometry.dilation[axis];
-    if (rest != 0 || position < 0 || position >= geometry.kernel[axis]) return -1;
-    tap = tap * geometry.kernel[axis] + position;
+    const int position = window.padding[axis] / window.dilation[axis];
+    const int rest = window.padding[axis] % window.dilation[axis];
+    if (rest != 0 || position < 0 || position >= window.kernel[axis]) return -1;
+    tap = tap * window.kernel[axis] + position;
   }
   return tap;
 }

@@ -20,10 +20,9 @@ class ScheduleLists : public MapProduct {
  public:
   ScheduleLists(PlanContext& context, const kernels::ScheduleShape& shape)
       : schedule_(tile_schedule(context, Direction::gather, shape)),
-        lists_(keep_layout(context,
-                           [&](kernels::Arena& arena) {
-                             return kLayOut(schedule_, context.layer().geometry.taps(), arena);
-                           })),
+        lists_(keep_layout(
+            context,
+            [&](kernels::Arena& arena) { return kLayOut(schedule_, context.layer().window.taps(), arena); })),
         stream_(stream_of(context)) {}
 
   void build() override { kBuild(lists_, stream_); }
@@ -52,7 +51,7 @@ kernels::ScheduleShape schedule_shape(const PlanContext& context, const WgradCho
             .chunk_rows = chunk_rows(context.device().info().cache_bytes / 3)};
   }
   return {.ordering = kernels::Ordering::sorted,
-          .splits = kernels::ceil_div(layer.geometry.taps(), kernels::kMostBundleTaps),
+          .splits = kernels::ceil_div(layer.window.taps(), kernels::kMostBundleTaps),
           .tile_rows = kernels::kGroupRows,
           .chunk_rows = chunk_rows(int64_t{choice.band_megabytes} << 20)};
 }

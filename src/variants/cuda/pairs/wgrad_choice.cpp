@@ -54,7 +54,7 @@ std::vector<WgradTile> sensible_tiles(const Layer& layer, const DeviceInfo& devi
 
 // Taps differ in size, and evening them out takes about two workers to a tap.
 int least_waves(const WgradTile& tile, const Layer& layer, const DeviceInfo& device) {
-  const int64_t blocks = int64_t{2} * layer.geometry.taps() * channel_tiles(tile, layer);
+  const int64_t blocks = int64_t{2} * layer.window.taps() * channel_tiles(tile, layer);
   const int resident = device.processors * (tile.in <= 64 ? 2 : 1);
   return static_cast<int>(std::max<int64_t>(blocks / resident, 1));
 }
@@ -77,7 +77,7 @@ int WgradChoice::bands(const Problem& problem) const {
   const Layer& layer = problem.layer;
   const int64_t values = problem.rows_in() * layer.channels_in + problem.rows_out() * layer.channels_out;
   // Every band has partial sums for all the weights, a few times over.
-  const int64_t weights = int64_t{layer.geometry.taps()} * layer.channels_in * layer.channels_out;
+  const int64_t weights = int64_t{layer.window.taps()} * layer.channels_in * layer.channels_out;
   const int64_t wanted = ceil_div(values * size_of(scalar_of(layer.dtype)), int64_t{band_megabytes} << 20);
   return static_cast<int>(std::max<int64_t>(std::min(wanted, values / (8 * weights)), 1));
 }
@@ -109,8 +109,7 @@ std::optional<WgradChoice> default_wgrad_choice(const Problem& problem, const De
 
 std::optional<std::string> wgrad_obstacle(WgradEdges edges, const Problem& problem,
                                           const DeviceInfo& device) {
-  const int64_t table_entries =
-      (problem.rows_out() + 2 * kernels::kGroupRows) * problem.layer.geometry.taps();
+  const int64_t table_entries = (problem.rows_out() + 2 * kernels::kGroupRows) * problem.layer.window.taps();
   if (edges != WgradEdges::pairs && table_entries / kernels::kGroupRows > kernels::kMostPairs) {
     return text("lists at most {} groups of rows", kernels::kMostPairs);
   }

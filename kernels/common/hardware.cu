@@ -1,6 +1,6 @@
 #include "kernels/common/probe.hpp"
 
-namespace lb::kernels {
+namespace latticebench::kernels {
 namespace {
 __global__ void empty_kernel() {}
 }  // namespace
@@ -12,4 +12,4 @@ int code_architecture() {
   return 0;
 }
 
-}  // namespace lb::kernels
+}  // namespace latticebench::kernels
