@@ -64,9 +64,23 @@ __device__ __forceinline__ void bulk_copy(uint32_t target, const void* source, u
       : "memory");
 }
 
+// Hints, which may precede await_previous_kernel(): L2 stays coherent with later writes.
+__device__ __forceinline__ void prefetch_to_l2(const void* value) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(value));
+}
+
+__device__ __forceinline__ void prefetch_to_l2(const void* first, uint32_t bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes));
+}
+
 // Orders ordinary shared-memory writes before the tensor cores' and the copy engine's accesses.
 __device__ __forceinline__ void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+template <class T>
+__device__ __forceinline__ T& shared_object(uint32_t address) {
+  return *static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
 // The first 1024-byte boundary of dynamic shared memory, as swizzled matrices need.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <latticebench/device.hpp>
+
 #include "kernels/common/types.hpp"
 
 namespace latticebench::kernels {
@@ -21,21 +23,15 @@ __device__ __forceinline__ int64_t thread_item() { return int64_t{blockIdx.x} * 
 
 namespace detail {
 
-template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream, bool early,
-            const Arguments&... arguments) {
-  if (grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0) return;
-  if (grid.shared_bytes > 40 * 1024) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(grid.shared_bytes)),
-          "reserving shared memory");
-  }
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
-                                  stream,      &overlap,     early ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+void enqueue(const void* kernel, const Grid& grid, cudaStream_t stream, bool early, void** arguments);
+
+// The result converts its arguments to the kernel's parameters.
+template <class... Parameters>
+auto launcher(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream, bool early) {
+  return [=](Parameters... arguments) {
+    void* addresses[] = {&arguments..., nullptr};
+    enqueue(reinterpret_cast<const void*>(kernel), grid, stream, early, addresses);
+  };
 }
 
 }  // namespace detail
@@ -44,18 +40,16 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
             const Arguments&... arguments) {
-  detail::launch(kernel, grid, stream, false, arguments...);
+  detail::launcher(kernel, grid, stream, false)(arguments...);
 }
 
 // As launch, but from Hopper on the blocks are placed while the previous kernel still runs, which hides the
 // launch latency. Every thread must call await_previous_kernel() before it exits, and before it touches
-// global memory, except for what a SettledKernel wrote.
+// global memory: the previous kernel may be the caller's, and may have written any of it.
 template <class... Parameters, class... Arguments>
 void launch_early(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,
                   const Arguments&... arguments) {
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
-  detail::launch(kernel, grid, stream, attributes.ptxVersion >= 90, arguments...);
+  detail::launcher(kernel, grid, stream, true)(arguments...);
 }
 
 __device__ __forceinline__ void await_previous_kernel() {
@@ -65,23 +59,9 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
-// In place of await_previous_kernel() in a kernel whose results the next may read, through L2, before its own
-// wait: that one then starts only when this one's threads have published their writes and ended.
-struct SettledKernel {
-  __device__ SettledKernel() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-  }
-  __device__ ~SettledKernel() { __threadfence(); }
-};
+inline int multiprocessor_count() { return current_hardware(DeviceKind::cuda).processors; }
 
-inline int multiprocessor_count() {
-  int device = 0;
-  int count = 0;
-  check(cudaGetDevice(&device), "finding the device");
-  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device), "counting multiprocessors");
-  return count;
-}
+// The blocks that the current device holds at once. A kernel must always come with the same `threads`.
+int resident_blocks(const void* kernel, int threads, size_t shared_bytes);
 
 }  // namespace latticebench::kernels

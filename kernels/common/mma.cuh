@@ -4,7 +4,10 @@
 
 #include "kernels/common/scalar.cuh"
 
+#define LB_HAS_FP8_MMA (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204)
+
 // Warp-level tensor-core and copy instructions, for every architecture from sm_75 on.
+// The PTX wrappers in this folder are our own because CUDA 12.0 has no cuda::ptx.
 namespace latticebench::kernels {
 
 __device__ __forceinline__ uint32_t shared_address(const void* pointer) {
@@ -14,7 +17,7 @@ __device__ __forceinline__ uint32_t shared_address(const void* pointer) {
 // d[16x8] += a[16 x 32 bytes] * b[32 bytes x 8]. In 32-bit words the fragments are the same for every T.
 // With g = lane / 4 and q = lane % 4: a = {(row g, word q), (g + 8, q), (g, q + 4), (g + 8, q + 4)},
 // b = {(column g, word q), (g, q + 4)}, d = {(g, 2q), (g, 2q + 1), (g + 8, 2q), (g + 8, 2q + 1)}.
-// bf16 and tf32 need sm_80 and e4m3 needs sm_89; older code traps, so callers check the architecture.
+// bf16 and tf32 need sm_80 and e4m3 needs sm_89 and CUDA 12.4; older code traps, so callers check.
 template <class T>
 __device__ __forceinline__ void mma(float (&d)[4], uint32_t a0, uint32_t a1, uint32_t a2, uint32_t a3,
                                     uint32_t b0, uint32_t b1) {
@@ -32,7 +35,7 @@ __device__ __forceinline__ void mma(float (&d)[4], uint32_t a0, uint32_t a1, uin
   } else if constexpr (std::is_same_v<T, Tf32>) {
     LB_MMA("m16n8k8", "tf32");
   } else {
-#if __CUDA_ARCH__ >= 890
+#if __CUDA_ARCH__ >= 890 && LB_HAS_FP8_MMA
     LB_MMA("m16n8k32", "e4m3");
 #else
     __trap();

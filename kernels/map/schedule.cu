@@ -25,7 +25,7 @@ template <class Search>
 __global__ __launch_bounds__(kSearchThreads) void write_tiles(Lookup lookup, BrickIndex index, RowOrder order,
                                                               Schedule schedule) {
   __shared__ uint32_t run_masks[kSearchThreads / kShortestTile];
-  const SettledKernel settled;
+  await_previous_kernel();
   const int height = schedule.tile_rows;
   const int position = static_cast<int>(thread_item());
   const int split_tiles = schedule.tiles / schedule.splits;
@@ -77,7 +77,6 @@ __global__ __launch_bounds__(kSearchThreads) void write_tiles(Lookup lookup, Bri
   if (tile_row != 0) return;
   if (length == 0) steps[0] = 0;
   schedule.lengths[tile] = schedule.queue[tile] = {tile, max(length, 1)};
-  if (tile == 0) *schedule.ticket = 0;
 }
 
 // A counting sort of one chunk's tiles.
@@ -85,7 +84,7 @@ __global__ void queue_longest_first(Schedule schedule, int chunk_tiles) {
   __shared__ unsigned starts[32];
   if (threadIdx.x < 32) starts[threadIdx.x] = 0;
   __syncthreads();
-  const SettledKernel settled;
+  await_previous_kernel();
   const int first = blockIdx.x * chunk_tiles;
   const int end = min(first + chunk_tiles, schedule.tiles);
   const auto bin = [&](int2 entry) { return (schedule.max_steps - entry.y) * 32 / schedule.max_steps; };
@@ -101,7 +100,7 @@ __global__ void queue_longest_first(Schedule schedule, int chunk_tiles) {
 }
 
 __global__ void write_identity_tiles(Schedule schedule) {
-  const SettledKernel settled;
+  await_previous_kernel();
   const int row = static_cast<int>(thread_item());
   const int tile = row / schedule.tile_rows;
   if (tile >= schedule.tiles) return;
@@ -110,7 +109,6 @@ __global__ void write_identity_tiles(Schedule schedule) {
   const int groups = ceil_div(min(schedule.tile_rows, schedule.rows - row), kGroupRows);
   schedule.steps[tile] = ((1U << groups) - 1) << 16;
   schedule.lengths[tile] = schedule.queue[tile] = {tile, 1};
-  if (tile == 0) *schedule.ticket = 0;
 }
 
 template <class T>
@@ -132,7 +130,6 @@ Schedule lay_out_schedule(int rows, int taps, int splits, int tile_rows, Arena& 
   schedule.steps = arena.take<uint32_t>(tiles * schedule.max_steps);
   schedule.sources = arena.take<int32_t>(tiles * schedule.max_steps * tile_rows);
   schedule.lengths = arena.take<int2>(tiles);
-  schedule.ticket = arena.take<unsigned>(1);
   return schedule;
 }
 

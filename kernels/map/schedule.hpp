@@ -12,7 +12,7 @@ __host__ __device__ constexpr int step_tap(uint32_t word) { return static_cast<i
 __host__ __device__ constexpr uint32_t step_groups(uint32_t word) { return word >> 16; }
 
 // An implicit GEMM's work: rows in tiles, and for each tile one step per tap that any of its rows has.
-// A tile with no edge has one step with no group. One launch at a time may use a schedule.
+// A tile with no edge has one step with no group. Launches only read it, so streams can share one.
 struct Schedule {
   int rows = 0;
   int splits = 1;
@@ -24,7 +24,6 @@ struct Schedule {
   uint32_t* steps = nullptr;   // [tiles, max_steps]
   int32_t* sources = nullptr;  // [tiles, max_steps, tile_rows]: the row to read, or -1
   int2* lengths = nullptr;     // the queue in the order of the tiles
-  unsigned* ticket = nullptr;  // deals out the queue; zero between launches
 };
 
 Schedule lay_out_schedule(int rows, int taps, int splits, int tile_rows, Arena& arena);

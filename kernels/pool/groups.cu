@@ -60,9 +60,11 @@ __global__ void find_starts_kernel(Groups groups, const uint32_t* sorted_keys, i
   groups.sizes[group] = static_cast<float>(keys_below(sorted_keys, entries, group + 1) - start);
 }
 
-__global__ void list_batches_kernel(RowSet rows, int32_t* entries) {
+__global__ void list_batches_kernel(RowSet rows, int batches, int32_t* entries) {
   const int64_t row = thread_item();
-  if (row < rows.count) entries[row] = rows.coords[row].x;
+  if (row >= rows.count) return;
+  const int batch = rows.coords[row].x;
+  entries[row] = batch >= 0 && batch < batches ? batch : -1;
 }
 
 }  // namespace
@@ -81,8 +83,8 @@ void build_groups(const Groups& groups, void* scratch, cudaStream_t stream) {
   launch(find_starts_kernel, grid_for(groups.count + 1), stream, groups, sort.sorted_keys, sort.entries);
 }
 
-void list_batches(const RowSet& rows, int32_t* entries, cudaStream_t stream) {
-  launch(list_batches_kernel, grid_for(rows.count), stream, rows, entries);
+void list_batches(const RowSet& rows, int batches, int32_t* entries, cudaStream_t stream) {
+  launch(list_batches_kernel, grid_for(rows.count), stream, rows, batches, entries);
 }
 
 }  // namespace latticebench::kernels

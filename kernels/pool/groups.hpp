@@ -19,7 +19,7 @@ size_t group_scratch_bytes(const Table& table, int count);
 // Fills the three arrays. The table holds fewer than 2^31 entries.
 void build_groups(const Groups& groups, void* scratch, cudaStream_t stream);
 
-// The entries of a one-tap table from each row to its batch item.
-void list_batches(const RowSet& rows, int32_t* entries, cudaStream_t stream);
+// The entries of a one-tap table from each row to its batch item, or -1 if that is not in [0, batches).
+void list_batches(const RowSet& rows, int batches, int32_t* entries, cudaStream_t stream);
 
 }  // namespace latticebench::kernels

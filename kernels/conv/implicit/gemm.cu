@@ -1,6 +1,7 @@
 #include "kernels/conv/implicit/gemm.hpp"
 
 #include "kernels/common/channels.cuh"
+#include "kernels/common/mma.cuh"
 
 namespace latticebench::kernels {
 namespace {
@@ -48,9 +49,7 @@ __global__ void finish_sums(const float* sums, int splits, int rows, int channel
   if (pitch == channels) store_floats(targets + at, total);
 }
 
-int oldest_architecture(Dtype dtype) {
-  return dtype == Dtype::fp16 ? 75 : dtype == Dtype::fp8 ? 89 : 80;
-}
+int oldest_architecture(Dtype dtype) { return dtype == Dtype::fp16 ? 75 : dtype == Dtype::fp8 ? 89 : 80; }
 
 }  // namespace
 
@@ -68,6 +67,7 @@ bool can_run(const GemmKernel& kernel, const GemmProblem& problem, int architect
   constexpr size_t kReservedBytes = 2048;
   const WeightTiling& tiling = kernel.tiling;
   if (kernel.dtype != problem.dtype || architecture < oldest_architecture(problem.dtype)) return false;
+  if (problem.dtype == Dtype::fp8 && kernel.engine != Engine::streamed && !LB_HAS_FP8_MMA) return false;
   const bool one_panel = problem.row_bytes() <= tiling.panel_bytes;
   switch (kernel.engine) {
     case Engine::thin:
@@ -111,7 +111,8 @@ ImplicitGemm::Workspace ImplicitGemm::lay_out(Arena& arena) const {
   const size_t sums_per_row =
       stores_directly_ ? 0 : splits_ * round_up(problem_.target_channels(), kFloatRun);
   return {arena.take<char>(padded_bytes * problem_.source_rows),
-          arena.take<float>(sums_per_row * problem_.target_rows)};
+          arena.take<float>(sums_per_row * problem_.target_rows),
+          arena.take<unsigned long long>(kernel_->engine == Engine::streamed ? 1 : 0)};
 }
 
 size_t ImplicitGemm::workspace_bytes() const {
@@ -143,11 +144,11 @@ void ImplicitGemm::run(const Schedule& schedule, const void* sources, const void
                        : SumTarget{parts.sums, round_up(channels, kFloatRun), true};
   kernel_->launch({schedule, static_cast<const char*>(sources), round_up(problem_.row_bytes(), 16),
                    static_cast<const char*>(packed), problem_.weights.taps, packing_.column_blocks,
-                   packing_.panels, target},
+                   packing_.panels, target, parts.tickets},
                   stream);
   if (stores_directly_) return;
-  with_storage(problem_.dtype, [&](auto dtype) {
-    using Out = Result<decltype(dtype)>;
+  with_storage(problem_.dtype, [&](auto type) {
+    using Out = Result<decltype(type)>;
     launch_early(finish_sums<Out>, row_grid(schedule.rows, ceil_div(channels, kFloatRun)), stream, parts.sums,
                  splits_, schedule.rows, channels, epilogue, static_cast<Out*>(targets));
   });

@@ -36,6 +36,7 @@ class ImplicitGemm {
 
   void pack(const void* plain_weights, void* packed, cudaStream_t stream) const;
   // The schedule has the kernel's tile_rows and this object's splits. All arrays are 16-byte aligned.
+  // The workspace may hold anything, and serves one stream at a time.
   void run(const Schedule& schedule, const void* sources, const void* packed, const Epilogue& epilogue,
            void* targets, void* workspace, cudaStream_t stream) const;
 
@@ -43,6 +44,7 @@ class ImplicitGemm {
   struct Workspace {
     void* padded_rows;
     float* sums;
+    unsigned long long* tickets;
   };
   Workspace lay_out(Arena& arena) const;
 

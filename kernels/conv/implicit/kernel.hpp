@@ -36,6 +36,7 @@ struct GemmArguments {
   int column_blocks = 0;
   int panels = 0;
   SumTarget target;
+  unsigned long long* tickets = nullptr;  // a word of workspace, for the streamed engine
 };
 
 // Microseconds, fitted to fp16 times of network layers on an H100. A stage is one tile's share of one tap

@@ -21,7 +21,7 @@ __device__ Bits weight_at(const Weights& weights, int tap, int in, int out) {
 template <class Bits>
 __global__ void pack_chunks(Weights weights, Packing packing, uint4* packed) {
   constexpr int kPerChunk = 16 / sizeof(Bits), kPerWord = 4 / sizeof(Bits);
-  const SettledKernel settled;
+  await_previous_kernel();
   const WeightTiling& tiling = packing.tiling;
   const int panel_chunks = tiling.panel_bytes / 16, row_chunks = packing.panels * panel_chunks;
   const int item = static_cast<int>(thread_item());
@@ -66,7 +66,7 @@ void pack_weights(Dtype dtype, const Weights& weights, const Packing& packing, v
   grid.blocks.z = packing.column_blocks;
   const auto kernel = size_of(dtype) == 1   ? pack_chunks<uint8_t>
                       : size_of(dtype) == 2 ? pack_chunks<uint16_t>
-                                             : pack_chunks<uint32_t>;
+                                            : pack_chunks<uint32_t>;
   launch_early(kernel, grid, stream, weights, packing, static_cast<uint4*>(packed));
 }
 

@@ -17,6 +17,8 @@ struct ResidentShape {
   static constexpr int kTapBytes = kColumns * kRowBytes;
 };
 
+constexpr int kPartTaps = 4;
+
 #if LB_HOPPER
 // A warpgroup's way through its tiles, kDepth steps at a time, with their indices loaded a batch ahead.
 template <int kDepth>
@@ -78,6 +80,39 @@ class BatchWalk {
   const uint32_t* words_ = nullptr;
   const int2* lists_ = nullptr;
 };
+
+// All taps' weights in shared memory, followed by a barrier for each part of them, so that a tile's first
+// multiplies need not wait for the last taps.
+template <int kTapBytes>
+class ResidentWeights {
+ public:
+  __device__ explicit ResidentWeights(int taps) : base(warp_uniform(aligned_shared_base())), taps_(taps) {
+    if (threadIdx.x * kPartTaps < taps) barrier(threadIdx.x * kPartTaps).init(1);
+  }
+
+  __device__ void load(const char* weights) const {
+#pragma unroll 1
+    for (int tap = 0; tap < taps_; tap += kPartTaps) {
+      const uint32_t bytes = min(kPartTaps, taps_ - tap) * kTapBytes;
+      barrier(tap).arrive_expecting(bytes);
+      bulk_copy(base + tap * kTapBytes, weights + tap * kTapBytes, bytes, barrier(tap));
+    }
+  }
+
+  __device__ void await_through(int tap) {
+#pragma unroll 1
+    for (; landed_ <= tap; landed_ += kPartTaps) barrier(landed_).wait(0);
+  }
+
+  const uint32_t base;
+
+ private:
+  __device__ Barrier& barrier(uint32_t tap) const {
+    return shared_object<Barrier>(base + taps_ * kTapBytes + tap / kPartTaps * sizeof(Barrier));
+  }
+
+  int taps_, landed_ = 0;
+};
 #endif
 
 // blockIdx.y is the column block.
@@ -86,22 +121,18 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) 
     const __grid_constant__ GemmArguments gemm) {
 #if LB_HOPPER
   constexpr int kHalves = Shape::kRowBytes / 64;
-  const uint32_t weights = warp_uniform(aligned_shared_base()), bytes = gemm.taps * Shape::kTapBytes;
-  const uint64_t first_tap = matrix_descriptor<Shape::kRowBytes>(weights);
-  Barrier& weights_landed = *static_cast<Barrier*>(__cvta_shared_to_generic(weights + bytes));
-  if (threadIdx.x == 0) weights_landed.init(1);
+  ResidentWeights<Shape::kTapBytes> weights(gemm.taps);
+  const uint64_t first_tap = matrix_descriptor<Shape::kRowBytes>(weights.base);
   fence_async_proxy();
   __syncthreads();
-
-  const int warp = warp_id();
-  if (threadIdx.x == 0) {
-    weights_landed.arrive_expecting(bytes);
-    bulk_copy(weights, gemm.weights + size_t{blockIdx.y} * bytes, bytes, weights_landed);
-  }
-  BatchWalk<Shape::kDepth> walk(gemm.schedule, warp / 4 * gridDim.x + blockIdx.x,
-                                Shape::kWarpgroups * gridDim.x);
-  // The schedule and the weights are settled, so only now is the previous kernel needed.
+  const int worker = warp_id() / 4 * gridDim.x + blockIdx.x;
+  const bool loads_weights =
+      threadIdx.x == blockDim.x - 32;  // the last warpgroup's first tile is the shortest
+  if (worker < gemm.schedule.tiles) prefetch_to_l2(gemm.schedule.queue + worker);
+  if (loads_weights) prefetch_weights(gemm, Shape::kTapBytes);
   await_previous_kernel();
+  if (loads_weights) weights.load(gemm.weights + size_t{blockIdx.y} * gemm.taps * Shape::kTapBytes);
+  BatchWalk<Shape::kDepth> walk(gemm.schedule, worker, Shape::kWarpgroups * gridDim.x);
 
   float sums[Shape::kColumns / 2] = {};
   while (true) {
@@ -120,7 +151,8 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) 
     const bool ends_tile = steps <= Shape::kDepth;
     const int2 targets = ends_tile ? walk.targets() : int2{};
     walk.advance();
-    weights_landed.wait(0);
+    // A tile's taps ascend.
+    weights.await_through(step_tap(__shfl_sync(kFullWarp, lane_word, min(steps, Shape::kDepth) - 1)));
 #pragma unroll
     for (int i = 0; i < Shape::kDepth; ++i) {
       if (i >= steps) break;
@@ -148,8 +180,9 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) 
     }
   }
   // A block's shared memory must outlive every copy into it.
-  weights_landed.wait(0);
-
+  weights.await_through(gemm.taps - 1);
+#else
+  __trap();
 #endif
 }
 
@@ -158,7 +191,8 @@ void launch_resident_gemm(const GemmArguments& gemm, cudaStream_t stream) {
   const int blocks =
       min(max(multiprocessor_count() * Shape::kOccupancy / gemm.column_blocks, 1), gemm.schedule.tiles);
   const Grid grid{dim3(blocks, gemm.column_blocks), Shape::kWarpgroups * kWarpgroup,
-                  size_t{1} * gemm.taps * Shape::kTapBytes + kSwizzleAlignment + sizeof(Barrier)};
+                  size_t{1} * gemm.taps * Shape::kTapBytes + kSwizzleAlignment +
+                      ceil_div(gemm.taps, kPartTaps) * sizeof(Barrier)};
   launch_early(resident_gemm<T, Shape>, grid, stream, gemm);
 }
 

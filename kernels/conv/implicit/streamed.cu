@@ -113,7 +113,6 @@ __global__ __launch_bounds__(S::kThreads,
   if (threadIdx.x == 0) rings.init();
   fence_async_proxy();
   __syncthreads();
-  // The schedule and the weights are settled, so their first loads do not wait for the previous kernel.
   const int warp = warp_id();
   if (warp < 8) {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(S::kMultiplierRegisters));
@@ -126,10 +125,14 @@ __global__ __launch_bounds__(S::kThreads,
       gather_rows(gemm, rings, stages);
     } else if (warp == kSchedulerWarp) {
       schedule_batches(gemm, rings);
-    } else if (warp == kSchedulerWarp + 1 && lane_id() == 0) {
-      load_weights(gemm, rings, stages);
+    } else if (warp == kSchedulerWarp + 1) {
+      if (lane_id() == 0) prefetch_weights(gemm, gemm.panels * S::kWeightPanelBytes);
+      await_previous_kernel();
+      if (lane_id() == 0) load_weights(gemm, rings, stages);
     }
   }
+#else
+  __trap();
 #endif
 }
 

@@ -4,6 +4,37 @@
 
 namespace latticebench::kernels::streamed {
 
+// Deals out the items after each block's first, through a word of the workspace that starts with any value.
+// A tag above the count marks the word as this launch's: each block installs it before its first draw, unless
+// another has. Every item draws once, so the last draw follows all of that, and removes the tag.
+class Tickets {
+ public:
+  __device__ Tickets(unsigned long long* word, unsigned items)
+      : word_(word), items_(items), draws_(items > gridDim.x && items <= kCountMask) {
+    if (draws_ && lane_id() == 0) seen_ = *static_cast<volatile unsigned long long*>(word);
+  }
+
+  // The whole warp calls this.
+  __device__ int item_after(int item) {
+    if (!draws_) return item + gridDim.x;
+    if (lane_id() == 0) {
+      if ((seen_ & ~kCountMask) != kTag) atomicCAS(word_, seen_, kTag);
+      seen_ = atomicAdd(word_, 1);
+      if ((seen_ & kCountMask) == items_ - 1) atomicExch(word_, 0);
+    }
+    return gridDim.x + warp_uniform<int>(seen_ & kCountMask);
+  }
+
+ private:
+  // Its upper half is no row number, and as fp32, fp16 or bf16 holds NaNs that no arithmetic produces.
+  static constexpr unsigned long long kTag = 0xFFD5'7FB3'A700'0000, kCountMask = 0xFF'FFFF;
+
+  unsigned long long* word_;
+  unsigned items_;
+  bool draws_;  // else the blocks take turns
+  unsigned long long seen_ = 0;
+};
+
 // One warp. It claims a tile only when it has room for it, so the longest-first queue balances itself.
 template <class S>
 __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Rings<S>& rings) {
@@ -12,9 +43,13 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
   const int stages_per_step = gemm.panels / S::kPanels;
   const int batch_steps = stages_per_step == 1 ? kMostBatchSteps : stages_per_step == 2 ? 2 : 1;
   RingCursor<kBatchSlots> cursor;
-  for (int item = blockIdx.x; item < items;) {
-    const int2 entry = __ldcg(schedule.queue + item / gemm.column_blocks);
-    const int column_block = item % gemm.column_blocks;
+  int position = blockIdx.x / gemm.column_blocks;
+  prefetch_to_l2(schedule.queue + position);
+  await_previous_kernel();
+  Tickets tickets(gemm.tickets, items);
+  for (int item = blockIdx.x; item < items; position = item / gemm.column_blocks) {
+    const int2 entry = __ldcg(schedule.queue + position);
+    const int column_block = item - position * gemm.column_blocks;
     const int64_t first = int64_t{entry.x} * schedule.max_steps;
     uint32_t word = 0;
     for (int step = 0; step < entry.y; step += batch_steps) {
@@ -38,10 +73,7 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
       cursor.advance();
       rings.batch_empty[cursor.slot].wait(cursor.parity ^ 1);
     }
-    await_previous_kernel();
-    // Each item draws one ticket, so the last draw wraps the counter to zero for the next launch.
-    if (lane_id() == 0) item = gridDim.x + atomicInc(schedule.ticket, items - 1);
-    item = __shfl_sync(kFullWarp, item, 0);
+    item = tickets.item_after(item);
   }
   if (lane_id() == 0) {
     rings.batches[cursor.slot] = {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/common/barrier.cuh"
 #include "kernels/common/channels.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/conv/implicit/kernel.hpp"
@@ -8,9 +9,9 @@ namespace latticebench::kernels {
 
 template <class T>
 constexpr Dtype kDtypeOf = std::is_same_v<T, __half>          ? Dtype::fp16
-                             : std::is_same_v<T, __nv_bfloat16> ? Dtype::bf16
-                             : std::is_same_v<T, Tf32>          ? Dtype::tf32
-                                                                : Dtype::fp8;
+                           : std::is_same_v<T, __nv_bfloat16> ? Dtype::bf16
+                           : std::is_same_v<T, Tf32>          ? Dtype::tf32
+                                                              : Dtype::fp8;
 
 inline std::string shape_name(const char* engine, int rows, int columns) {
   return engine + std::to_string(rows) + "x" + std::to_string(columns);
@@ -127,6 +128,14 @@ __device__ __forceinline__ uint4 gather_chunk(const GemmArguments& gemm, int row
 template <int kSums>
 __device__ __forceinline__ float (&fragment(float (&sums)[kSums], int index))[4] {
   return reinterpret_cast<float(&)[4]>(sums[4 * index]);
+}
+
+// One thread of each block asks for a piece of the first weights, while the previous kernel ends.
+__device__ __forceinline__ void prefetch_weights(const GemmArguments& gemm, uint32_t tap_bytes) {
+  constexpr int64_t kPieceBytes = 8192;
+  const int64_t first = (blockIdx.y * gridDim.x + blockIdx.x) * kPieceBytes;
+  const int64_t left = int64_t{tap_bytes} * gemm.taps * gemm.column_blocks - first;
+  if (left > 0) prefetch_to_l2(gemm.weights + first, min(left, kPieceBytes));
 }
 
 // The position that a worker takes in a round, back and forth, which evens out a queue sorted by length.

@@ -60,23 +60,15 @@ WgradKernel kernel_of(const Wgrad& wgrad) {
   return kernel;
 }
 
-int resident_blocks(const WgradKernel& kernel) {
-  int per_multiprocessor = 0;
-  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             static_cast<int>(kernel.shared_bytes)),
-        "reserving shared memory");
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_multiprocessor, kernel.function, kernel.threads,
-                                                      kernel.shared_bytes),
-        "counting resident blocks");
-  return per_multiprocessor * multiprocessor_count();
-}
-
 }  // namespace
 
 int wgrad_band_workers(const Wgrad& wgrad, int waves) {
   const PairLists& lists = wgrad.edges.lists;
   const int64_t useful = int64_t{lists.capacity} * wgrad.edges.item_pairs() / kLeastSharePairs + lists.taps;
-  const int filling = waves * resident_blocks(kernel_of(wgrad)) / wgrad.channel_tiles();
+  const WgradKernel kernel = kernel_of(wgrad);
+  const int blocks =
+      resident_blocks(reinterpret_cast<const void*>(kernel.function), kernel.threads, kernel.shared_bytes);
+  const int filling = waves * blocks / wgrad.channel_tiles();
   return std::max(static_cast<int>(std::min<int64_t>({filling, useful, UINT16_MAX})), lists.taps);
 }
 
