@@ -45,17 +45,6 @@ class Barrier {
   uint64_t state_;
 };
 
-// A position in a ring of kSize buffers.
-template <int kSize>
-struct RingCursor {
-  int slot = 0;
-  uint32_t parity = 0;
-
-  __device__ void advance() {
-    if (++slot == kSize) slot = 0, parity ^= 1;
-  }
-};
-
 __device__ __forceinline__ void bulk_copy(uint32_t target, const void* source, uint32_t bytes,
                                           Barrier& landed) {
   asm volatile(

@@ -51,16 +51,17 @@ __device__ __forceinline__ int grid_channel() {
 template <class T>
 class Column {
  public:
-  using Untyped = std::conditional_t<std::is_const_v<T>, const void, void>;
-  __device__ Column(Untyped* array, int channels, int channel)
+  template <class U>
+  using SameConst = std::conditional_t<std::is_const_v<T>, const U, U>;
+
+  __device__ Column(SameConst<void>* array, int channels, int channel)
       : first_(static_cast<T*>(array) + channel), row_bytes_(channels * static_cast<int>(sizeof(T))) {}
 
   __device__ T* at(int row) const {
-    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
     // Left to itself, the compiler widens the pitch once and then multiplies in 64 bits for every row.
     int64_t offset;
     asm("mul.wide.s32 %0, %1, %2;" : "=l"(offset) : "r"(row), "r"(row_bytes_));
-    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(first_) + offset);
+    return reinterpret_cast<T*>(reinterpret_cast<SameConst<char>*>(first_) + offset);
   }
 
  private:

@@ -51,7 +51,7 @@ __device__ __forceinline__ void finish_wgmmas() {
 
 // Keeps the compiler from moving uses of the sums across the instructions above.
 template <int kCount>
-__device__ __forceinline__ void pin(float (&sums)[kCount]) {
+__device__ __forceinline__ void fence_sums(float (&sums)[kCount]) {
 #pragma unroll
   for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }

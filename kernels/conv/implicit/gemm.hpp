@@ -11,9 +11,8 @@ struct GemmProblem {
   int source_rows = 0;
   int target_rows = 0;
   bool transposed = false;
-  bool mirrored =
-      false;  // the schedule's taps run the other way, as when dgrad uses a submanifold forward schedule
-  bool scaled = false;  // the epilogue has factors
+  bool mirrored = false;  // the schedule's taps run the other way, as in a submanifold layer's dgrad
+  bool scaled = false;    // the epilogue has factors
 
   int source_channels() const { return transposed ? weights.channels_out : weights.channels_in; }
   int target_channels() const { return transposed ? weights.channels_in : weights.channels_out; }

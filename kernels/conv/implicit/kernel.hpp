@@ -39,22 +39,12 @@ struct GemmArguments {
   unsigned long long* tickets = nullptr;  // a word of workspace, for the streamed engine
 };
 
-// Microseconds, fitted to fp16 times of network layers on an H100. A stage is one tile's share of one tap
-// over stage_panels of input channels.
-struct KernelCost {
-  double launch;
-  double stage;       // of a busy processor's time
-  double lone_stage;  // from one stage of a tile to the next
-  double tile;
-};
-
 struct GemmKernel {
-  std::string name;  // such as "wgmma128x64": rows by columns
+  std::string name;  // such as "wgmma128x64": rows by columns. Tuning tables store it
   Engine engine;
   Dtype dtype;
   int tile_rows;
   WeightTiling tiling;
-  KernelCost cost;
   void (*launch)(const GemmArguments&, cudaStream_t);
 };
 

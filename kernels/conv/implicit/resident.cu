@@ -1,4 +1,3 @@
-#include "kernels/common/barrier.cuh"
 #include "kernels/common/wgmma.cuh"
 #include "kernels/conv/implicit/tile.cuh"
 
@@ -8,15 +7,17 @@
 namespace latticebench::kernels {
 namespace {
 
-template <int kBytesPerRow, int kColumnsPerBlock, int kWarpgroupsPerBlock, int kStepsInFlight,
-          int kBlocksPerProcessor = 1>
-struct ResidentShape {
-  static constexpr int kRowBytes = kBytesPerRow, kColumns = kColumnsPerBlock,
-                       kWarpgroups = kWarpgroupsPerBlock;
-  static constexpr int kDepth = kStepsInFlight, kOccupancy = kBlocksPerProcessor;
-  static constexpr int kTapBytes = kColumns * kRowBytes;
-};
+// A warpgroup has kDepth steps in flight. kOccupancy blocks share a multiprocessor.
+// clang-format off
+struct Usual { static constexpr int kRowBytes = 64, kWarpgroups = 4, kOccupancy = 1; };
+struct Block192x32Paired : Usual { static constexpr int kColumns = 32, kWarpgroups = 3, kDepth = 3, kOccupancy = 2; };
+struct Block320x32 : Usual { static constexpr int kColumns = 32, kWarpgroups = 5, kDepth = 5; };
+struct Block256x64 : Usual { static constexpr int kColumns = 64, kDepth = 4; };
+struct Block256x64WideRows : Usual { static constexpr int kRowBytes = 128, kColumns = 64, kDepth = 3; };
+// clang-format on
 
+template <class Config>
+constexpr int kTapBytes = Config::kColumns* Config::kRowBytes;
 constexpr int kPartTaps = 4;
 
 #if LB_HOPPER
@@ -83,7 +84,7 @@ class BatchWalk {
 
 // All taps' weights in shared memory, followed by a barrier for each part of them, so that a tile's first
 // multiplies need not wait for the last taps.
-template <int kTapBytes>
+template <int kBytesPerTap>
 class ResidentWeights {
  public:
   __device__ explicit ResidentWeights(int taps) : base(warp_uniform(aligned_shared_base())), taps_(taps) {
@@ -93,9 +94,9 @@ class ResidentWeights {
   __device__ void load(const char* weights) const {
 #pragma unroll 1
     for (int tap = 0; tap < taps_; tap += kPartTaps) {
-      const uint32_t bytes = min(kPartTaps, taps_ - tap) * kTapBytes;
+      const uint32_t bytes = min(kPartTaps, taps_ - tap) * kBytesPerTap;
       barrier(tap).arrive_expecting(bytes);
-      bulk_copy(base + tap * kTapBytes, weights + tap * kTapBytes, bytes, barrier(tap));
+      bulk_copy(base + tap * kBytesPerTap, weights + tap * kBytesPerTap, bytes, barrier(tap));
     }
   }
 
@@ -108,39 +109,25 @@ class ResidentWeights {
 
  private:
   __device__ Barrier& barrier(uint32_t tap) const {
-    return shared_object<Barrier>(base + taps_ * kTapBytes + tap / kPartTaps * sizeof(Barrier));
+    return shared_object<Barrier>(base + taps_ * kBytesPerTap + tap / kPartTaps * sizeof(Barrier));
   }
 
   int taps_, landed_ = 0;
 };
-#endif
 
-// blockIdx.y is the column block.
-template <class T, class Shape>
-__global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) void resident_gemm(
-    const __grid_constant__ GemmArguments gemm) {
-#if LB_HOPPER
-  constexpr int kHalves = Shape::kRowBytes / 64;
-  ResidentWeights<Shape::kTapBytes> weights(gemm.taps);
-  const uint64_t first_tap = matrix_descriptor<Shape::kRowBytes>(weights.base);
-  fence_async_proxy();
-  __syncthreads();
-  const int worker = warp_id() / 4 * gridDim.x + blockIdx.x;
-  const bool loads_weights =
-      threadIdx.x == blockDim.x - 32;  // the last warpgroup's first tile is the shortest
-  if (worker < gemm.schedule.tiles) prefetch_to_l2(gemm.schedule.queue + worker);
-  if (loads_weights) prefetch_weights(gemm, Shape::kTapBytes);
-  await_previous_kernel();
-  if (loads_weights) weights.load(gemm.weights + size_t{blockIdx.y} * gemm.taps * Shape::kTapBytes);
-  BatchWalk<Shape::kDepth> walk(gemm.schedule, worker, Shape::kWarpgroups * gridDim.x);
-
-  float sums[Shape::kColumns / 2] = {};
+template <class T, class Config>
+__device__ __forceinline__ void multiply_tiles(const GemmArguments& gemm,
+                                               ResidentWeights<kTapBytes<Config>>& weights,
+                                               BatchWalk<Config::kDepth>& walk) {
+  constexpr int kHalves = Config::kRowBytes / 64;
+  const uint64_t first_tap = matrix_descriptor<Config::kRowBytes>(weights.base);
+  float sums[Config::kColumns / 2] = {};
   while (true) {
     const int steps = walk.steps_left();
     if (steps <= 0) break;
-    uint4 upper[Shape::kDepth][kHalves], lower[Shape::kDepth][kHalves];
+    uint4 upper[Config::kDepth][kHalves], lower[Config::kDepth][kHalves];
 #pragma unroll
-    for (int i = 0; i < Shape::kDepth; ++i) {
+    for (int i = 0; i < Config::kDepth; ++i) {
 #pragma unroll
       for (int half = 0; half < kHalves; ++half) {
         upper[i][half] = gather_chunk(gemm, walk.sources[i].x, half * 64 + lane_id() % 4 * 16);
@@ -148,16 +135,16 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) 
       }
     }
     const uint32_t lane_word = walk.lane_word;
-    const bool ends_tile = steps <= Shape::kDepth;
+    const bool ends_tile = steps <= Config::kDepth;
     const int2 targets = ends_tile ? walk.targets() : int2{};
     walk.advance();
     // A tile's taps ascend.
-    weights.await_through(step_tap(__shfl_sync(kFullWarp, lane_word, min(steps, Shape::kDepth) - 1)));
+    weights.await_through(step_tap(__shfl_sync(kFullWarp, lane_word, min(steps, Config::kDepth) - 1)));
 #pragma unroll
-    for (int i = 0; i < Shape::kDepth; ++i) {
+    for (int i = 0; i < Config::kDepth; ++i) {
       if (i >= steps) break;
       const int tap = step_tap(__shfl_sync(kFullWarp, lane_word, i));
-      const uint64_t b = advanced(first_tap, tap * Shape::kTapBytes);
+      const uint64_t b = advanced(first_tap, tap * kTapBytes<Config>);
       uint4 a[kHalves][2];
 #pragma unroll
       for (int half = 0; half < kHalves; ++half) {
@@ -165,20 +152,40 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) 
         a[half][0] = {high.x, low.x, high.y, low.y};
         a[half][1] = {high.z, low.z, high.w, low.w};
       }
-      pin(sums);
+      fence_sums(sums);
       begin_wgmmas();
 #pragma unroll
       for (int part = 0; part < 2 * kHalves; ++part)
         wgmma<T>(sums, a[part / 2][part % 2], advanced(b, part * 32));
       finish_wgmmas();
-      pin(sums);
+      fence_sums(sums);
     }
     if (ends_tile) {
-      store_sums<T>(gemm.target, sums, targets, blockIdx.y * Shape::kColumns);
+      store_sums<T>(gemm.target, sums, targets, blockIdx.y * Config::kColumns);
 #pragma unroll
       for (float& sum : sums) sum = 0;
     }
   }
+}
+#endif
+
+// blockIdx.y is the column block.
+template <class T, class Config>
+__global__ __launch_bounds__(Config::kWarpgroups* kWarpgroup, Config::kOccupancy) void resident_gemm(
+    const __grid_constant__ GemmArguments gemm) {
+#if LB_HOPPER
+  ResidentWeights<kTapBytes<Config>> weights(gemm.taps);
+  fence_async_proxy();
+  __syncthreads();
+  const int worker = warp_id() / 4 * gridDim.x + blockIdx.x;
+  const bool loads_weights =
+      threadIdx.x == blockDim.x - 32;  // the last warpgroup's first tile is the shortest
+  if (worker < gemm.schedule.tiles) prefetch_to_l2(gemm.schedule.queue + worker);
+  if (loads_weights) prefetch_weights(gemm, kTapBytes<Config>);
+  await_previous_kernel();
+  if (loads_weights) weights.load(gemm.weights + size_t{blockIdx.y} * gemm.taps * kTapBytes<Config>);
+  BatchWalk<Config::kDepth> walk(gemm.schedule, worker, Config::kWarpgroups * gridDim.x);
+  multiply_tiles<T, Config>(gemm, weights, walk);
   // A block's shared memory must outlive every copy into it.
   weights.await_through(gemm.taps - 1);
 #else
@@ -186,37 +193,34 @@ __global__ __launch_bounds__(Shape::kWarpgroups* kWarpgroup, Shape::kOccupancy) 
 #endif
 }
 
-template <class T, class Shape>
+template <class T, class Config>
 void launch_resident_gemm(const GemmArguments& gemm, cudaStream_t stream) {
   const int blocks =
-      min(max(multiprocessor_count() * Shape::kOccupancy / gemm.column_blocks, 1), gemm.schedule.tiles);
-  const Grid grid{dim3(blocks, gemm.column_blocks), Shape::kWarpgroups * kWarpgroup,
-                  size_t{1} * gemm.taps * Shape::kTapBytes + kSwizzleAlignment +
+      min(max(multiprocessor_count() * Config::kOccupancy / gemm.column_blocks, 1), gemm.schedule.tiles);
+  const Grid grid{dim3(blocks, gemm.column_blocks), Config::kWarpgroups * kWarpgroup,
+                  size_t{1} * gemm.taps * kTapBytes<Config> + kSwizzleAlignment +
                       ceil_div(gemm.taps, kPartTaps) * sizeof(Barrier)};
-  launch_early(resident_gemm<T, Shape>, grid, stream, gemm);
+  launch_early(resident_gemm<T, Config>, grid, stream, gemm);
 }
 
-template <class Shape, class... Types>
-void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
-  const std::string name = shape_name("resident", kGroupRows * Shape::kWarpgroups, Shape::kColumns) + "d" +
-                           std::to_string(Shape::kDepth) + (Shape::kOccupancy > 1 ? "twin" : "");
-  (list.push_back({name,
-                   Engine::resident,
-                   kDtypeOf<Types>,
-                   kGroupRows,
-                   {Shape::kColumns, Shape::kRowBytes, 1, true, true},
-                   cost,
-                   launch_resident_gemm<Types, Shape>}),
-   ...);
+template <class Config>
+void add_config(std::vector<GemmKernel>& list) {
+  const std::string name = shape_name("resident", kGroupRows * Config::kWarpgroups, Config::kColumns) + "d" +
+                           std::to_string(Config::kDepth) + (Config::kOccupancy > 1 ? "twin" : "");
+  const WeightTiling tiling{Config::kColumns, Config::kRowBytes, 1, /*swizzled=*/true, /*dealt_words=*/true};
+  for_types([&](auto type, Dtype dtype) {
+    list.push_back(
+        {name, Engine::resident, dtype, kGroupRows, tiling, launch_resident_gemm<decltype(type), Config>});
+  });
 }
 
 }  // namespace
 
 void add_resident_kernels(std::vector<GemmKernel>& list) {
-  add_shape<ResidentShape<64, 32, 3, 3, 2>, __half, __nv_bfloat16>(list, {1.1, 0.063, 0.285, 0.18});
-  add_shape<ResidentShape<64, 32, 5, 5>, __half, __nv_bfloat16>(list, {1.0, 0.063, 0.259, 0.24});
-  add_shape<ResidentShape<64, 64, 4, 4>, __half, __nv_bfloat16>(list, {1.0, 0.080, 0.291, 0.39});
-  add_shape<ResidentShape<128, 64, 4, 3>, __half, __nv_bfloat16>(list, {1.0, 0.156, 0.415, 0.46});
+  add_config<Block192x32Paired>(list);
+  add_config<Block320x32>(list);
+  add_config<Block256x64>(list);
+  add_config<Block256x64WideRows>(list);
 }
 
 }  // namespace latticebench::kernels

@@ -42,7 +42,7 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
   const int items = schedule.tiles * gemm.column_blocks;
   const int stages_per_step = gemm.panels / S::kPanels;
   const int batch_steps = stages_per_step == 1 ? kMostBatchSteps : stages_per_step == 2 ? 2 : 1;
-  RingCursor<kBatchSlots> cursor;
+  Pipeline<kBatchSlots> batches(rings.batch_barriers);
   int position = blockIdx.x / gemm.column_blocks;
   prefetch_to_l2(schedule.queue + position);
   await_previous_kernel();
@@ -56,56 +56,59 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
       if (step % 32 == 0 && step + lane_id() < entry.y)
         word = __ldcg(schedule.steps + first + step + lane_id());
       const unsigned steps = min(batch_steps, entry.y - step), bytes = steps * S::kRows * sizeof(int32_t);
-      Barrier& full = rings.batch_full[cursor.slot];
+      Barrier& full = batches.full();
       if (lane_id() == 0) {
         full.arrive_expecting(bytes);
-        bulk_copy(shared_address(rings.sources[cursor.slot]), schedule.sources + (first + step) * S::kRows,
+        bulk_copy(shared_address(rings.sources[batches.slot()]), schedule.sources + (first + step) * S::kRows,
                   bytes, full);
       }
       const unsigned place = lane_id() - step % 32;
-      if (place < steps) rings.taps[cursor.slot][place] = step_tap(word);
+      if (place < steps) rings.taps[batches.slot()][place] = step_tap(word);
       const uint32_t groups = warp_sum(place < steps ? step_groups(word) << kGroupBits * place : 0);
       if (lane_id() == 0) {
-        rings.batches[cursor.slot] =
+        rings.batches[batches.slot()] =
             Batch{groups | 1U << kGroupBits * steps, entry.x, column_block, step + batch_steps >= entry.y};
       }
       full.arrive();
-      cursor.advance();
-      rings.batch_empty[cursor.slot].wait(cursor.parity ^ 1);
+      batches.advance();
+      batches.await_empty();
     }
     item = tickets.item_after(item);
   }
   if (lane_id() == 0) {
-    rings.batches[cursor.slot] = {};
-    rings.batch_full[cursor.slot].arrive();
+    rings.batches[batches.slot()] = {};
+    batches.full().arrive();
   }
-  rings.batch_full[cursor.slot].arrive();
+  batches.full().arrive();
 }
 
-// One thread.
+// One lane of a warp.
 template <class S>
-__device__ __forceinline__ void load_weights(const GemmArguments& gemm, Rings<S>& rings, uint32_t stages) {
+__device__ __forceinline__ void load_weights(const GemmArguments& gemm, Rings<S>& rings,
+                                             uint32_t first_stage) {
   const uint32_t tap_bytes = gemm.panels * S::kWeightPanelBytes;
-  RingCursor<S::kStages> stage;
-  for (RingCursor<kBatchSlots> cursor;; cursor.advance()) {
-    rings.batch_full[cursor.slot].wait(cursor.parity);
-    const Batch batch = rings.batches[cursor.slot];
-    rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
-    rings.stage_batches[stage.slot] = batch;
-    if (batch.groups == 0) return rings.stage_full[stage.slot].arrive();
-    const int* tap = rings.taps[cursor.slot];
+  if (lane_id() == 0) prefetch_weights(gemm, tap_bytes);
+  await_previous_kernel();
+  if (lane_id() != 0) return;
+  Pipeline<S::kStages> stages(rings.stage_barriers);
+  for (Pipeline<kBatchSlots> batches(rings.batch_barriers);; batches.advance()) {
+    batches.await_full();
+    const Batch batch = rings.batches[batches.slot()];
+    stages.await_empty();
+    rings.stage_batches[stages.slot()] = batch;
+    if (batch.groups == 0) return stages.full().arrive();
+    const int* tap = rings.taps[batches.slot()];
     for (uint32_t groups = batch.groups; groups != 1; groups >>= kGroupBits, ++tap) {
       const char* weights = row_address(gemm.weights, batch.column_block * gemm.taps + *tap, tap_bytes);
 #pragma unroll 1
-      for (uint32_t byte = 0; byte < tap_bytes; byte += S::kWeightsBytes, stage.advance()) {
-        Barrier& full = rings.stage_full[stage.slot];
-        rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
-        full.arrive_expecting(S::kWeightsBytes);
-        bulk_copy(stages + stage.slot * S::kStageBytes + S::kRowsBytes, weights + byte, S::kWeightsBytes,
-                  full);
+      for (uint32_t byte = 0; byte < tap_bytes; byte += S::kWeightsBytes, stages.advance()) {
+        stages.await_empty();
+        stages.full().arrive_expecting(S::kWeightsBytes);
+        bulk_copy(first_stage + stages.slot() * S::kStageBytes + S::kRowsBytes, weights + byte,
+                  S::kWeightsBytes, stages.full());
       }
     }
-    rings.batch_empty[cursor.slot].arrive();
+    batches.release();
   }
 }
 
@@ -139,33 +142,36 @@ __device__ __forceinline__ void gather_stage(const GemmArguments& gemm, const La
 }
 
 template <class S>
-__device__ __forceinline__ void gather_rows(const GemmArguments& gemm, Rings<S>& rings, uint32_t stages) {
+__device__ __forceinline__ void gather_rows(const GemmArguments& gemm, Rings<S>& rings,
+                                            uint32_t first_stage) {
   const int lane_row = threadIdx.x % S::kGatherers / S::kChunks, chunk = threadIdx.x % S::kChunks;
   const uint32_t lane_target =
-      opaque(stages + lane_row * S::kPanelBytes + swizzled_chunk(S::kPanelBytes, lane_row, chunk) * 16);
+      opaque(first_stage + lane_row * S::kPanelBytes + swizzled_chunk(S::kPanelBytes, lane_row, chunk) * 16);
   const int end_offset = gemm.panels * S::kPanelBytes;
-  RingCursor<S::kStages> stage;
-  for (RingCursor<kBatchSlots> cursor;; cursor.advance()) {
-    rings.batch_full[cursor.slot].wait(cursor.parity);
-    uint32_t groups = rings.batches[cursor.slot].groups;
+  await_previous_kernel();
+  Pipeline<S::kStages> stages(rings.stage_barriers);
+  for (Pipeline<kBatchSlots> batches(rings.batch_barriers);; batches.advance()) {
+    batches.await_full();
+    uint32_t groups = rings.batches[batches.slot()].groups;
     if (groups == 0) break;
-    const auto* lists = reinterpret_cast<const Pack<int, S::kPasses>*>(rings.sources[cursor.slot]) + lane_row;
+    const auto* lists =
+        reinterpret_cast<const Pack<int, S::kPasses>*>(rings.sources[batches.slot()]) + lane_row;
     for (; groups != 1; groups >>= kGroupBits, lists += S::kGroups * S::kRowsPerPass) {
       LaneSources<S> sources;
 #pragma unroll
       for (int group = 0; group < S::kGroups; ++group) sources[group] = lists[group * S::kRowsPerPass];
 #pragma unroll 1
-      for (int offset = 0; offset < end_offset; offset += S::kPanels * S::kPanelBytes, stage.advance()) {
-        rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
+      for (int offset = 0; offset < end_offset; offset += S::kPanels * S::kPanelBytes, stages.advance()) {
+        stages.await_empty();
         gather_stage<S>(gemm, sources, groups, offset + chunk * 16,
-                        lane_target + stage.slot * S::kStageBytes);
-        rings.stage_full[stage.slot].arrive_after_copies();
+                        lane_target + stages.slot() * S::kStageBytes);
+        stages.full().arrive_after_copies();
       }
     }
-    rings.batch_empty[cursor.slot].arrive();
+    batches.release();
   }
-  rings.stage_empty[stage.slot].wait(stage.parity ^ 1);
-  rings.stage_full[stage.slot].arrive();
+  stages.await_empty();
+  stages.full().arrive();
   asm volatile("cp.async.wait_all;" ::: "memory");
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernels/common/barrier.cuh"
+#include "kernels/common/pipeline.cuh"
 #include "kernels/common/wgmma.cuh"
 #include "kernels/conv/implicit/tile.cuh"
 
-// A persistent block runs four roles, joined by two rings:
+// A persistent block runs four roles, joined by two pipelines:
 //
 //   scheduler --batches--> gatherers, weight loader --stages--> two multiplying warpgroups
 //
@@ -13,11 +13,12 @@
 // can be the slowest, so all keep their per-stage work small.
 namespace latticebench::kernels::streamed {
 
-template <int kBlockRows, int kBlockColumns, int kBytesPerPanel, int kPanelsPerStage, int kStageCount,
-          int kBlocksPerProcessor = 1>
-struct Shape {
-  static constexpr int kRows = kBlockRows, kColumns = kBlockColumns, kPanelBytes = kBytesPerPanel;
-  static constexpr int kPanels = kPanelsPerStage, kStages = kStageCount, kOccupancy = kBlocksPerProcessor;
+enum class Role { multiplier, gatherer, scheduler, weight_loader, idle };
+
+// A configuration, and what follows from it.
+template <class Config>
+struct Shape : Config {
+  using Config::kRows, Config::kColumns, Config::kPanelBytes, Config::kPanels, Config::kOccupancy;
 
   static constexpr int kGroups = kRows / kGroupRows, kGroupsPerWarpgroup = kGroups / 2;
   static constexpr int kGroupPanelBytes = kGroupRows * kPanelBytes;
@@ -33,6 +34,13 @@ struct Shape {
   static constexpr int kGatherers = kSlim ? 64 : kWarpgroup, kThreads = (kSlim ? 3 : 4) * kWarpgroup;
   static constexpr int kMultiplierRegisters = kOccupancy == 1 ? 184 : 80;
   static constexpr int kLoaderRegisters = kOccupancy == 1 ? 72 : 48;
+
+  __device__ static Role role_of(int warp) {
+    constexpr int kFirstGatherer = 2 * kWarpgroup / 32, kScheduler = kFirstGatherer + kGatherers / 32;
+    if (warp < kFirstGatherer) return Role::multiplier;
+    if (warp < kScheduler) return Role::gatherer;
+    return warp == kScheduler ? Role::scheduler : warp == kScheduler + 1 ? Role::weight_loader : Role::idle;
+  }
 
   // Adjacent gatherers copy a row's adjacent chunks. Each takes kPasses adjacent rows of a group, whose
   // indices are then one load, and puts them kRowsPerPass apart.
@@ -59,19 +67,14 @@ struct Rings {
   Batch batches[kBatchSlots];
   Batch stage_batches[S::kStages];  // set on a batch's first stage
   int taps[kBatchSlots][kMostBatchSteps];
-  Barrier batch_full[kBatchSlots], batch_empty[kBatchSlots];
-  Barrier stage_full[S::kStages], stage_empty[S::kStages];
+  Pipeline<kBatchSlots>::Barriers batch_barriers;
+  typename Pipeline<S::kStages>::Barriers stage_barriers;
 
   // Every thread that touches a slot arrives itself, since racecheck follows no chain through another lane.
   __device__ void init() {
-    for (int slot = 0; slot < kBatchSlots; ++slot) {
-      batch_full[slot].init(32 + 1);
-      batch_empty[slot].init(S::kGatherers + 1);
-    }
-    for (int slot = 0; slot < S::kStages; ++slot) {
-      stage_full[slot].init(S::kGatherers + 1);
-      stage_empty[slot].init(2 * kWarpgroup);
-    }
+    for (int slot = 0; slot < kBatchSlots; ++slot) batch_barriers.init(slot, 32 + 1, S::kGatherers + 1);
+    for (int slot = 0; slot < S::kStages; ++slot)
+      stage_barriers.init(slot, S::kGatherers + 1, 2 * kWarpgroup);
   }
 };
 

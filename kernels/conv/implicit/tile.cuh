@@ -7,11 +7,13 @@
 
 namespace latticebench::kernels {
 
-template <class T>
-constexpr Dtype kDtypeOf = std::is_same_v<T, __half>          ? Dtype::fp16
-                           : std::is_same_v<T, __nv_bfloat16> ? Dtype::bf16
-                           : std::is_same_v<T, Tf32>          ? Dtype::tf32
-                                                              : Dtype::fp8;
+// Calls action(T{}, its dtype) for fp16, bf16 and then each of the MoreTypes.
+template <class... MoreTypes, class Action>
+void for_types(Action action) {
+  action(__half{}, Dtype::fp16);
+  action(__nv_bfloat16{}, Dtype::bf16);
+  (action(MoreTypes{}, std::is_same_v<MoreTypes, Tf32> ? Dtype::tf32 : Dtype::fp8), ...);
+}
 
 inline std::string shape_name(const char* engine, int rows, int columns) {
   return engine + std::to_string(rows) + "x" + std::to_string(columns);

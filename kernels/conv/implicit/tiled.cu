@@ -142,23 +142,20 @@ void launch_tiled_gemm(const GemmArguments& gemm, cudaStream_t stream) {
                gemm);
 }
 
-template <int kColumns, class... Types>
-void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
-  (list.push_back({shape_name("mma", kTileRows, kColumns),
-                   Engine::tiled,
-                   kDtypeOf<Types>,
-                   kTileRows,
-                   {kColumns, kPanelBytes, 1, true},
-                   cost,
-                   launch_tiled_gemm<Types, kColumns>}),
-   ...);
+template <int kColumns, class... MoreTypes>
+void add_columns(std::vector<GemmKernel>& list) {
+  const WeightTiling tiling{kColumns, kPanelBytes, 1, /*swizzled=*/true};
+  for_types<MoreTypes...>([&](auto type, Dtype dtype) {
+    list.push_back({shape_name("mma", kTileRows, kColumns), Engine::tiled, dtype, kTileRows, tiling,
+                    launch_tiled_gemm<decltype(type), kColumns>});
+  });
 }
 
 }  // namespace
 
 void add_tiled_kernels(std::vector<GemmKernel>& list) {
-  add_shape<64, __half, __nv_bfloat16, Tf32>(list, {1.3, 0.354, 0.526, 0.89});
-  add_shape<128, __half, __nv_bfloat16, Tf32, __nv_fp8_e4m3>(list, {2.0, 0.511, 0.519, 1.24});
+  add_columns<64, Tf32>(list);
+  add_columns<128, Tf32, __nv_fp8_e4m3>(list);
 }
 
 }  // namespace latticebench::kernels

@@ -9,12 +9,18 @@ namespace {
 
 constexpr int kWarpsPerBlock = 4;
 
-template <int kRowsPerWarp, int kColumnsPerWarp, int kLoadsInFlight, bool kIsThin = false>
-struct WarpShape {
-  static constexpr int kRows = kRowsPerWarp, kColumns = kColumnsPerWarp, kDepth = kLoadsInFlight;
-  // The four lanes that share a row take four steps, where otherwise they take four chunks of one step.
-  static constexpr bool kThin = kIsThin;
-  static constexpr int kSlabs = kRows / 16, kPanelBytes = kThin ? 16 : 64, kStepsPerLoad = kThin ? 4 : 1;
+// A warp's tile, with kDepth loads in flight. The four lanes that share a row take four chunks of one step
+// or, if the rows are thin, one chunk of four steps.
+// clang-format off
+struct Tile16x32 { static constexpr int kRows = 16, kColumns = 32, kDepth = 4, kStepsPerLoad = 1; };
+struct Tile32x64 { static constexpr int kRows = 32, kColumns = 64, kDepth = 2, kStepsPerLoad = 1; };
+struct Thin16x32 { static constexpr int kRows = 16, kColumns = 32, kDepth = 2, kStepsPerLoad = 4; };
+// clang-format on
+
+template <class Config>
+struct WarpShape : Config {
+  static constexpr bool kThin = Config::kStepsPerLoad > 1;
+  static constexpr int kSlabs = Config::kRows / 16, kPanelBytes = 64 / Config::kStepsPerLoad;
 };
 
 template <class Shape>
@@ -101,25 +107,23 @@ void launch_warp_gemm(const GemmArguments& gemm, cudaStream_t stream) {
   launch_early(warp_gemm<T, Shape>, grid, stream, gemm);
 }
 
-template <class Shape, class... Types>
-void add_shape(std::vector<GemmKernel>& list, const KernelCost& cost) {
-  (list.push_back({shape_name(Shape::kThin ? "thin" : "mma", Shape::kRows, Shape::kColumns),
-                   Shape::kThin ? Engine::thin : Engine::warp,
-                   kDtypeOf<Types>,
-                   Shape::kRows,
-                   {Shape::kColumns, Shape::kPanelBytes},
-                   cost,
-                   launch_warp_gemm<Types, Shape>}),
-   ...);
+template <class Config, class... MoreTypes>
+void add_config(std::vector<GemmKernel>& list) {
+  using Shape = WarpShape<Config>;
+  const std::string name = shape_name(Shape::kThin ? "thin" : "mma", Shape::kRows, Shape::kColumns);
+  const WeightTiling tiling{Shape::kColumns, Shape::kPanelBytes};
+  for_types<MoreTypes...>([&](auto type, Dtype dtype) {
+    list.push_back({name, Shape::kThin ? Engine::thin : Engine::warp, dtype, Shape::kRows, tiling,
+                    launch_warp_gemm<decltype(type), Shape>});
+  });
 }
 
 }  // namespace
 
 void add_warp_kernels(std::vector<GemmKernel>& list) {
-  add_shape<WarpShape<16, 32, 4>, __half, __nv_bfloat16, Tf32, __nv_fp8_e4m3>(list,
-                                                                              {1.6, 0.020, 0.264, 0.07});
-  add_shape<WarpShape<32, 64, 2>, __half, __nv_bfloat16, Tf32>(list, {1.7, 0.065, 0.544, 0.20});
-  add_shape<WarpShape<16, 32, 2, true>, __half, __nv_bfloat16, Tf32>(list, {4.0, 0.008, 0.105, 0.06});
+  add_config<Tile16x32, Tf32, __nv_fp8_e4m3>(list);
+  add_config<Tile32x64, Tf32>(list);
+  add_config<Thin16x32, Tf32>(list);
 }
 
 }  // namespace latticebench::kernels

@@ -85,13 +85,13 @@ struct TileRows {
 
 // Row numbers are read a batch of tiles ahead, since those reads queue behind the copies.
 __device__ __forceinline__ void gather_tiles(const WgradArguments& arguments, const WgradBlock& block,
-                                             StageRing ring, int warp) {
+                                             Pipeline<kMostPanels> ring, int warp) {
   constexpr int kBatchTiles = 4;
   const TapEdges& edges = arguments.wgrad.edges;
   const int lane = lane_id();
   const PanelCopier<1> features(arguments.features, arguments.pitch_in, block.first_in + lane % 8 * 8);
   const PanelCopier<1> gradient(arguments.gradient, arguments.pitch_out, block.first_out + lane % 8 * 8);
-  const uint32_t first_target = first_copy_target(ring.base);
+  const uint32_t first_target = first_copy_target(aligned_shared_base());
   ring.advance(warp);
   TileCursor cursor(edges, block.share);
   int left = cursor.tiles_left();
@@ -120,11 +120,11 @@ __device__ __forceinline__ void gather_tiles(const WgradArguments& arguments, co
 #pragma unroll
         for (int i = 0; i < kPanelRows / 4; ++i)
           rows[i] = __shfl_sync(kFullWarp, i % 2 == 0 ? held.x : held.y, i / 2 * 4 + lane / 8);
-        ring.emptied[ring.slot].wait(ring.parity ^ 1);
+        ring.await_empty();
 #pragma unroll
         for (int i = 0; i < kPanelRows / 4; ++i)
-          copier.copy(copy_target(first_target + ring.slot * kPanelBytes, i), rows[i], rows[i]);
-        ring.filled[ring.slot].arrive_after_copies();
+          copier.copy(copy_target(first_target + ring.slot() * kPanelBytes, i), rows[i], rows[i]);
+        ring.full().arrive_after_copies();
         ring.advance(kGatherers);
       }
 #pragma unroll
@@ -137,45 +137,47 @@ __device__ __forceinline__ void gather_tiles(const WgradArguments& arguments, co
 
 template <class T>
 __device__ __forceinline__ void multiply_tiles(const WgradArguments& arguments, const WgradBlock& block,
-                                               StageRing ring, int warp) {
+                                               Pipeline<kMostPanels> ring, int warp) {
   const TapEdges& edges = arguments.wgrad.edges;
   // A diagonal of the 3 x 3 taps, so that a row or a column of them is shared between the warpgroups.
   const auto member = [&](int own) { return own * kMultipliers + (own + warp / 4) % kMultipliers; };
   float sums[kTapsEach][kPanelChannels / 2] = {};
   TileCursor cursor(edges, block.share);
+  const uint32_t panels_base = aligned_shared_base();
   int held_slot = -1;
   const auto finish_tile = [&] {
     await_wgmmas<0>();
-    if (held_slot >= 0) ring.emptied[held_slot].arrive();
+    if (held_slot >= 0) ring.release(held_slot);
     held_slot = -1;
   };
   // With room for two tiles, one is multiplied during the wait for the next.
-  const bool overlaps = ring.stages >= 2 * (kMostBundleTaps + 1);
-  for (auto& tap_sums : sums) pin(tap_sums);
+  const bool overlaps = arguments.wgrad.tile.stages >= 2 * (kMostBundleTaps + 1);
+  for (auto& tap_sums : sums) fence_sums(tap_sums);
   for (int left = cursor.tiles_left(); left > 0; --left) {
     const unsigned mask = cursor.take();
     if (mask == 0) continue;
     // A lane waits for, and later frees, one of the tile's panels.
     const int panels = panels_of(mask);
-    const StageRing watched = ring.ahead(min(lane_id(), panels - 1));
-    ring.filled[watched.slot].wait(watched.parity);
+    const auto watched = ring.ahead(min(lane_id(), panels - 1));
+    watched.await_full();
     __syncwarp();
     fence_async_proxy();
     finish_tile();
 #pragma unroll
     for (int own = 0; own < kTapsEach; ++own) {
       if ((mask >> member(own) & 1) == 0) continue;
-      const int slot = ring.ahead(1 + __popc(mask & ((1U << member(own)) - 1))).slot;
+      const int slot = ring.ahead(1 + __popc(mask & ((1U << member(own)) - 1))).slot();
       begin_wgmmas();
-      multiply_panels<T>(sums[own], ring.base + slot * kPanelBytes, ring.base + ring.slot * kPanelBytes);
+      multiply_panels<T>(sums[own], panels_base + slot * kPanelBytes,
+                         panels_base + ring.slot() * kPanelBytes);
       commit_wgmmas();
     }
-    if (lane_id() < panels) held_slot = watched.slot;
+    if (lane_id() < panels) held_slot = watched.slot();
     if (!overlaps) finish_tile();
     ring.advance(panels);
   }
   finish_tile();
-  for (auto& tap_sums : sums) pin(tap_sums);
+  for (auto& tap_sums : sums) fence_sums(tap_sums);
 
 #pragma unroll
   for (int own = 0; own < kTapsEach; ++own) {
@@ -196,15 +198,12 @@ template <class T>
 __global__ void __launch_bounds__(kBundledThreads, 1)
     bundled_wgrad([[maybe_unused]] const __grid_constant__ WgradArguments arguments) {
 #if LB_HOPPER
-  const StageRing ring = start_ring<kMostPanels>(arguments.wgrad.tile.stages, 1, 4 * kMultipliers);
+  const auto ring = start_pipeline<kMostPanels>(arguments.wgrad.tile.stages, 1, 4 * kMultipliers);
   const WgradBlock block(arguments, kPanelChannels, kPanelChannels);
   if (block.share.pairs == 0) return;
   const int warp = warp_id();
-  if (warp < 4 * kMultipliers) {
-    multiply_tiles<T>(arguments, block, ring, warp);
-  } else {
-    gather_tiles(arguments, block, ring, warp - 4 * kMultipliers);
-  }
+  if (role_of(warp, kMultipliers) == Role::multiplier) return multiply_tiles<T>(arguments, block, ring, warp);
+  gather_tiles(arguments, block, ring, warp - 4 * kMultipliers);
 #else
   __trap();
 #endif
@@ -216,8 +215,7 @@ WgradKernel bundled_wgrad_kernel(Dtype dtype, const WgradTile& tile) {
   // The ring must hold a whole tile, and a slot must always fall to the same warp.
   const bool ring_fits =
       tile.stages > kMostBundleTaps && tile.stages <= kMostPanels && tile.stages % kGatherers == 0;
-  if (size_of(dtype) != 2 || tile.in != kPanelChannels || tile.out != kPanelChannels || !ring_fits)
-    return {};
+  if (size_of(dtype) != 2 || tile.in != kPanelChannels || tile.out != kPanelChannels || !ring_fits) return {};
   return {dtype == Dtype::fp16 ? bundled_wgrad<__half> : bundled_wgrad<__nv_bfloat16>, kBundledThreads,
           static_cast<size_t>(tile.stages) * kPanelBytes + kSwizzleAlignment};
 }

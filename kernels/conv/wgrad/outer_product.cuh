@@ -5,11 +5,10 @@
 // One block's step of sums[in, out] += features[pair, in] * gradient[pair, out], from shared memory.
 namespace latticebench::kernels {
 
-template <class Value, int kSideChannels, int kWarpsDown, int kWarpsAcross, int kStepBytes, int kStageCount>
-struct OuterProductTile {
+template <class Value, class Config>
+struct OuterProductTile : Config {
   using T = Value;
-  static constexpr int kSide = kSideChannels;
-  static constexpr int kStages = kStageCount;
+  using Config::kSide, Config::kWarpsDown, Config::kWarpsAcross, Config::kStepBytes, Config::kStages;
   static constexpr int kThreads = 32 * kWarpsDown * kWarpsAcross;
   static constexpr int kStepPairs = kStepBytes / sizeof(T);
   static constexpr int kDown = kSide / kWarpsDown / 16;     // a warp's fragments of 16 input channels

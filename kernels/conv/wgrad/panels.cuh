@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/common/barrier.cuh"
+#include "kernels/common/pipeline.cuh"
 #include "kernels/common/warp.cuh"
 #include "kernels/common/wgmma.cuh"
 
@@ -13,39 +13,20 @@ constexpr int kPanelRows = 64;
 constexpr int kPanelRowBytes = 128;
 constexpr int kPanelBytes = kPanelRows * kPanelRowBytes;
 
-// A position in a ring of stages.
-struct StageRing {
-  uint32_t base;
-  int stages;
-  Barrier* filled;
-  Barrier* emptied;
-  int slot = 0;
-  uint32_t parity = 0;
+// A block's first warpgroups multiply the stages that its last one gathers.
+enum class Role { multiplier, gatherer };
+__device__ __forceinline__ Role role_of(int warp, int multiplying_warpgroups) {
+  return warp < 4 * multiplying_warpgroups ? Role::multiplier : Role::gatherer;
+}
 
-  // By at most one lap.
-  __device__ void advance(int steps = 1) {
-    slot += steps;
-    if (slot >= stages) slot -= stages, parity ^= 1;
-  }
-
-  __device__ StageRing ahead(int steps) const {
-    StageRing later = *this;
-    later.advance(steps);
-    return later;
-  }
-};
-
-// Every lane of a filling warp arrives, and one of a reading warp. The whole block must call
-// this.
+// The whole block must call this. Of a gathering warp every lane arrives, and of a multiplying warp one.
 template <int kMostStages>
-__device__ __forceinline__ StageRing start_ring(int stages, int filling_warps, int reading_warps) {
-  __shared__ Barrier filled[kMostStages], emptied[kMostStages];
-  if (threadIdx.x < kMostStages) {
-    filled[threadIdx.x].init(32 * filling_warps);
-    emptied[threadIdx.x].init(reading_warps);
-  }
+__device__ __forceinline__ Pipeline<kMostStages> start_pipeline(int stages, int gathering_warps,
+                                                                int multiplying_warps) {
+  __shared__ typename Pipeline<kMostStages>::Barriers barriers;
+  if (threadIdx.x < kMostStages) barriers.init(threadIdx.x, 32 * gathering_warps, multiplying_warps);
   __syncthreads();
-  return {aligned_shared_base(), stages, filled, emptied};
+  return Pipeline<kMostStages>(barriers, stages);
 }
 
 // A warp copies four rows at once, eight lanes to a row, from a multiple of eight rows on.

@@ -91,22 +91,26 @@ __global__ void __launch_bounds__(Tile::kThreads, 2)
   }
 }
 
-template <class Tile>
-WgradKernel kernel_of() {
-  return {portable_wgrad<Tile>, Tile::kThreads, Tile::kSharedBytes};
-}
+// A step is kStepBytes of each channel.
+// clang-format off
+struct Usual { static constexpr int kWarpsDown = 2, kWarpsAcross = 2, kStepBytes = 64, kStages = 4; };
+struct Side32 : Usual { static constexpr int kSide = 32, kStepBytes = 128; };
+struct Side64 : Usual { static constexpr int kSide = 64; };
+struct Side96 : Usual { static constexpr int kSide = 96, kWarpsAcross = 3, kStepBytes = 96, kStages = 3; };
+struct Side128 : Usual { static constexpr int kSide = 128, kWarpsAcross = 4, kStages = 3; };
+// clang-format on
 
 }  // namespace
 
 WgradKernel portable_wgrad_kernel(Dtype dtype, const WgradTile& tile) {
   WgradKernel kernel{};
   with_multiplicand(dtype, [&](auto type) {
-    using T = decltype(type);
-    if (tile.in != tile.out) return;
-    if (tile.in == 32) kernel = kernel_of<OuterProductTile<T, 32, 2, 2, 128, 4>>();
-    if (tile.in == 64) kernel = kernel_of<OuterProductTile<T, 64, 2, 2, 64, 4>>();
-    if (tile.in == 96) kernel = kernel_of<OuterProductTile<T, 96, 2, 3, 96, 3>>();
-    if (tile.in == 128) kernel = kernel_of<OuterProductTile<T, 128, 2, 4, 64, 3>>();
+    const auto offer = [&](auto config) {
+      using Tile = OuterProductTile<decltype(type), decltype(config)>;
+      if (tile.in == Tile::kSide && tile.out == Tile::kSide)
+        kernel = {portable_wgrad<Tile>, Tile::kThreads, Tile::kSharedBytes};
+    };
+    offer(Side32{}), offer(Side64{}), offer(Side96{}), offer(Side128{});
   });
   return kernel;
 }

@@ -7,10 +7,10 @@ namespace {
 
 constexpr int kMostStages = 8;
 
+// Input by output channels.
 template <int kTileIn, int kTileOut>
 struct Shape {
-  static constexpr int kIn = kTileIn;
-  static constexpr int kOut = kTileOut;
+  static constexpr int kIn = kTileIn, kOut = kTileOut;
   // Two narrow pairs lie side by side in a row, and their sums in the two squares on the diagonal.
   static constexpr int kRowPairs = kIn < kPanelChannels ? 2 : 1;
   static constexpr int kRowLanes = 8 / kRowPairs;  // that copy one pair
@@ -29,7 +29,7 @@ struct Shape {
 // them a batch ahead, since those reads queue behind the copies.
 template <class Tile>
 __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, const WgradBlock& block,
-                                             StageRing ring) {
+                                             Pipeline<kMostStages> ring) {
   constexpr int kBatchRegisters = Tile::kStageBytes <= 2 * kPanelBytes ? 4 : 2;
   constexpr int kWarpPairs = Tile::kStepPairs / 4;
   constexpr int kRegisterSteps = 32 / kWarpPairs;
@@ -42,7 +42,7 @@ __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, co
   const PanelCopier<Tile::kOutPanels> gradient(arguments.gradient, arguments.pitch_out,
                                                block.first_out + channel);
   const int warp = threadIdx.x % kWarpgroup / 32;
-  const uint32_t first_target = first_copy_target(ring.base + warp * 16 * kPanelRowBytes);
+  const uint32_t first_target = first_copy_target(aligned_shared_base() + warp * 16 * kPanelRowBytes);
   const int step_stride = block.share.turns * Tile::kStepPairs;
   int position = block.share.turn * Tile::kStepPairs + lane / kWarpPairs * step_stride + warp * kWarpPairs +
                  lane % kWarpPairs;
@@ -65,14 +65,14 @@ __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, co
         const int2 held = batch[step / kRegisterSteps];
         pairs[i] = {__shfl_sync(kFullWarp, held.x, holder), __shfl_sync(kFullWarp, held.y, holder)};
       }
-      ring.emptied[ring.slot].wait(ring.parity ^ 1);
+      ring.await_empty();
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const uint32_t target = copy_target(first_target + ring.slot * Tile::kStageBytes, i);
+        const uint32_t target = copy_target(first_target + ring.slot() * Tile::kStageBytes, i);
         features.copy(target, pairs[i].x, pairs[i].x);
         gradient.copy(target + Tile::kInPanels * kPanelBytes, pairs[i].y, pairs[i].x);
       }
-      ring.filled[ring.slot].arrive_after_copies();
+      ring.full().arrive_after_copies();
       ring.advance();
     }
   }
@@ -94,15 +94,15 @@ __device__ __forceinline__ void fold_diagonal(float (&sums)[32], int warp) {
 
 template <class T, class Tile>
 __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, const WgradBlock& block,
-                                               StageRing ring, int warp) {
+                                               Pipeline<kMostStages> ring, int warp) {
   constexpr int kPanels = Tile::kInPanels / Tile::kMultipliers;
   const int first_panel = warp / 4 * kPanels;
   float sums[kPanels][Tile::kOutPanels * kPanelChannels / 2] = {};
   for (int left = block.steps(Tile::kStepPairs); left > 0; --left) {
-    const uint32_t stage = ring.base + ring.slot * Tile::kStageBytes;
-    ring.filled[ring.slot].wait(ring.parity);
+    const uint32_t stage = aligned_shared_base() + ring.slot() * Tile::kStageBytes;
+    ring.await_full();
     fence_async_proxy();
-    for (auto& panel_sums : sums) pin(panel_sums);
+    for (auto& panel_sums : sums) fence_sums(panel_sums);
     begin_wgmmas();
 #pragma unroll
     for (int panel = 0; panel < kPanels; ++panel) {
@@ -110,8 +110,8 @@ __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, 
                          stage + Tile::kInPanels * kPanelBytes);
     }
     finish_wgmmas();
-    for (auto& panel_sums : sums) pin(panel_sums);
-    if (lane_id() == 0) ring.emptied[ring.slot].arrive();
+    for (auto& panel_sums : sums) fence_sums(panel_sums);
+    if (lane_id() == 0) ring.release();
     ring.advance();
   }
 
@@ -137,16 +137,13 @@ template <class T, class Tile>
 __global__ void __launch_bounds__(Tile::kThreads, Tile::kLeastBlocks)
     warpgroup_wgrad([[maybe_unused]] const __grid_constant__ WgradArguments arguments) {
 #if LB_HOPPER
-  const StageRing ring = start_ring<kMostStages>(arguments.wgrad.tile.stages, 4, 4 * Tile::kMultipliers);
+  const auto ring = start_pipeline<kMostStages>(arguments.wgrad.tile.stages, 4, 4 * Tile::kMultipliers);
   const WgradBlock block(arguments, Tile::kIn, Tile::kOut);
   if (block.share.pairs == 0) return;
-
   const int warp = warp_id();
-  if (warp < 4 * Tile::kMultipliers) {
-    multiply_steps<T, Tile>(arguments, block, ring, warp);
-  } else {
-    gather_steps<Tile>(arguments, block, ring);
-  }
+  if (role_of(warp, Tile::kMultipliers) == Role::multiplier)
+    return multiply_steps<T, Tile>(arguments, block, ring, warp);
+  gather_steps<Tile>(arguments, block, ring);
 #else
   __trap();
 #endif
