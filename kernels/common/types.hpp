@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef LATTICEBENCH_CPU_ONLY
 #include <cuda_runtime_api.h>
+#endif
 
 #include <cstddef>
 #include <cstdint>
@@ -14,6 +16,20 @@
 // nvcc. Launch functions only enqueue, on the caller's stream and memory, and accept zero rows.
 namespace latticebench::kernels {
 
+#ifdef LATTICEBENCH_CPU_ONLY
+
+// NOLINTBEGIN(readability-identifier-naming): CUDA's names, for the map layouts that the CPU shares
+using cudaStream_t = Stream;
+struct int2 {
+  int x, y;
+};
+struct double3 {
+  double x, y, z;
+};
+// NOLINTEND(readability-identifier-naming)
+
+#else
+
 struct CudaError : std::runtime_error {
   CudaError(cudaError_t status, const char* action)
       : std::runtime_error(std::string(action) + ": " + cudaGetErrorString(status)), code(status) {}
@@ -23,5 +39,10 @@ struct CudaError : std::runtime_error {
 inline void check(cudaError_t status, const char* action) {
   if (status != cudaSuccess) throw CudaError(status, action);
 }
+
+#endif
+
+// Code for the GPU stands in a file that both builds compile only under `if constexpr (kHasCuda)`.
+constexpr bool kHasCuda = kDefaultDevice == DeviceKind::cuda;
 
 }  // namespace latticebench::kernels

@@ -20,7 +20,7 @@ inline Window floor_window(Axes stride) { return {stride, stride, {0, 0, 0}}; }
 
 size_t generation_scratch_bytes(int capacity);
 
-// Writes `capacity` rows: the cells in ascending order, then fillers (sort.hpp). If the cells do not fit, all
+// Writes `capacity` rows: the cells in ascending order, then fillers. If the cells do not fit, all
 // are fillers. Returns where, in the scratch memory, the GPU leaves their count, or a number above the
 // capacity.
 const int32_t* generate_rows(const Generation& generation, int4* output, int capacity, void* scratch,

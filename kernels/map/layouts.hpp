@@ -23,6 +23,8 @@ struct Table {
   const int32_t* entries = nullptr;
   int rows = 0;
   int taps = 0;
+
+  const int32_t* of_tap(int tap) const { return entries + int64_t{tap} * rows; }
 };
 
 // Tap t owns pairs[starts[t]] up to pairs[starts[t + 1]]; x is the input row and y the output row.

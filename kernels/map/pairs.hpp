@@ -4,9 +4,6 @@
 
 namespace latticebench::kernels {
 
-// Short of 2^31 by enough that an index rounded up to a tile still fits an int.
-constexpr int kMostPairs = 2'000'000'000;
-
 size_t pair_scratch_bytes();
 
 // Lists a gather table's edges as (entry, column) pairs, by tap and then by column. `starts` has taps + 1

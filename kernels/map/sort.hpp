@@ -1,11 +1,10 @@
 #pragma once
 
+#include <latticebench/sites.hpp>
+
 #include "kernels/common/types.hpp"
 
 namespace latticebench::kernels {
-
-// The batch of the rows that fill an output past its true count. They are distinct and sort last.
-constexpr int32_t kFillerBatch = INT32_MAX;
 
 struct alignas(8) RowTally {
   int32_t count;         // one above a sort's capacity counts as none

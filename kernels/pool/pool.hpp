@@ -7,6 +7,13 @@ namespace latticebench::kernels {
 
 enum class PoolKind { sum, mean, max };
 
+inline PoolKind pool_kind_of(const Layer& layer) {
+  if (layer.takes_maxima()) return PoolKind::max;
+  const bool sums = layer.op == Op::sum_pool || layer.op == Op::global_sum_pool ||
+                    layer.op == Op::devoxelize || (layer.op == Op::voxelize && layer.reduce == Reduce::sum);
+  return sums ? PoolKind::sum : PoolKind::mean;
+}
+
 struct Pool {
   Dtype dtype = Dtype::fp32;
   PoolKind kind = PoolKind::sum;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <latticebench/device.hpp>
 #include <stdexcept>
 
 namespace lb {
@@ -11,10 +12,7 @@ struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A device allocation failed. The device stays usable.
-struct OutOfMemory : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+using latticebench::OutOfMemory;
 
 // A variant noticed by itself that its answer cannot be right, such as a wrong count of output rows.
 struct WrongAnswer : std::runtime_error {

@@ -1,9 +1,19 @@
+#include "kernels/conv/implicit/choice.hpp"
+
 #include <algorithm>
 
-#include "kernels/conv/implicit/choice.hpp"
+#include "kernels/conv/implicit/estimate.hpp"
+#include "kernels/conv/steps.hpp"
 
 namespace latticebench::kernels {
 namespace {
+
+// Then the reversed map is the forward one with its taps mirrored.
+bool is_symmetric(const Layer& layer) {
+  const Window& window = layer.window;
+  return layer.support == Support::submanifold &&
+         window.padding == default_padding(window.kernel, window.dilation);
+}
 
 // How much more a kernel multiplies than the narrowest tiles would.
 double padding(const GemmKernel& kernel, const GemmProblem& problem) {
@@ -19,97 +29,118 @@ double padding(const GemmKernel& kernel, const GemmProblem& problem) {
 double misfit(const GemmKernel& kernel, const GemmProblem& problem) {
   const int blocks = ceil_div(std::min(problem.target_channels(), 256), kernel.tiling.columns);
   const bool reads_weights_per_warp = kernel.engine == Engine::warp && problem.row_bytes() > 256;
-  return std::max({padding(kernel, problem) / 1.4, blocks / 2.0, reads_weights_per_warp ? 2.0 : 0.0});
+  return std::max({padding(kernel, problem) / 1.4, blocks / 2.0, reads_weights_per_warp ? 2.0 : 0.0, 1.0});
 }
 
-std::vector<const GemmKernel*> suitable_kernels(const GemmProblem& problem, const Gpu& gpu) {
-  std::vector<const GemmKernel*> kernels;
-  for (const Engine engine :
-       {Engine::resident, Engine::streamed, Engine::thin, Engine::warp, Engine::tiled}) {
-    std::vector<const GemmKernel*> runnable;
-    for (const GemmKernel& kernel : gemm_kernels()) {
-      if (kernel.engine == engine && can_run(kernel, problem, gpu.architecture, gpu.shared_bytes)) {
-        runnable.push_back(&kernel);
-      }
-    }
-    // The general engines always offer their best fit.
-    double limit = engine == Engine::warp ? 1 : 1e9;
-    for (const GemmKernel* kernel : runnable)
-      limit = std::min(limit, std::max(misfit(*kernel, problem), 1.0));
-    std::copy_if(runnable.begin(), runnable.end(), std::back_inserter(kernels),
-                 [&](const GemmKernel* kernel) { return misfit(*kernel, problem) <= limit; });
+// Calls action(kernel) for those that fit and, but for the warp engine, for each engine's best fit.
+template <class Action>
+void for_suitable_kernels(const GemmProblem& problem, const Hardware& gpu, const Action& action) {
+  constexpr size_t kMostOfOneDtype = 32, kEngines = 5;
+  std::array<std::pair<const GemmKernel*, double>, kMostOfOneDtype> runnable;
+  size_t count = 0;
+  std::array<double, kEngines> limits{};
+  limits.fill(1e9);
+  limits[static_cast<size_t>(Engine::warp)] = 1;
+  for (const GemmKernel& kernel : gemm_kernels()) {
+    if (kernel.dtype != problem.dtype ||
+        !can_run(kernel, problem, gpu.code_architecture, gpu.shared_memory_bytes))
+      continue;
+    const double own = misfit(kernel, problem);
+    runnable.at(count++) = {&kernel, own};
+    double& limit = limits[static_cast<size_t>(kernel.engine)];
+    limit = std::min(limit, own);
   }
-  return kernels;
+  for (size_t i = 0; i < count; ++i) {
+    const auto [kernel, own] = runnable[i];
+    if (own <= limits[static_cast<size_t>(kernel->engine)]) action(*kernel);
+  }
 }
 
-const char* variant_of(Engine engine, const ScheduleShape& schedule) {
-  if (schedule.is_identity) return "pointwise";
-  if (engine == Engine::thin) return "implicit_thin";
-  if (schedule.splits > 1) return "implicit_split";
-  if (schedule.ordering == Ordering::unsorted) return "implicit_unsorted";
-  if (engine == Engine::resident) return "implicit_resident";
-  return engine == Engine::streamed ? "implicit_wgmma" : "implicit_mma";
-}
-
-struct NamedSchedule {
-  ScheduleShape shape;
-  std::string suffix;
-};
-
-std::vector<NamedSchedule> schedules_for(const GemmKernel& kernel, const GemmProblem& problem,
-                                         const MapUse& use, const Gpu& gpu) {
-  const int rows = problem.target_rows, height = kernel.tile_rows;
-  const int whole = round_up(std::max(rows, 1), kOrderBlock);
-  // Wide rows are bound by the multiplies, which longer chunks save, so they count as narrower.
+// The rows that are sorted together.
+int sorted_chunk_rows(const GemmProblem& problem, const Hardware& gpu) {
   const bool cached = size_t{1} * problem.source_rows * problem.row_bytes() <= gpu.cache_bytes;
-  const int chunk =
-      cached ? whole : chunk_rows_for(rows, std::min(problem.row_bytes(), 128), gpu.cache_bytes / 3);
-  std::vector<NamedSchedule> schedules;
-  const auto add = [&](Ordering ordering, int splits, int chunk_rows, const std::string& tail) {
-    schedules.push_back(
-        {{false, ordering, splits, height, chunk_rows}, std::string("-") + name_of(ordering) + tail});
-  };
-  if (use.is_identity) schedules.push_back({{true, Ordering::unsorted, 1, height, whole}, ""});
-  add(Ordering::unsorted, 1, whole, "");
-  add(Ordering::local, 1, whole, "");
-  if (problem.weights.taps == 1) return schedules;
-  add(Ordering::sorted, 1, chunk, "");
-  if (!use.once) add(Ordering::peeled, 1, chunk, "");
+  // Wide rows are bound by the multiplies, which longer chunks save, so they count as narrower.
+  return cached
+             ? round_up(std::max(problem.target_rows, 1), kOrderBlock)
+             : chunk_rows_for(problem.target_rows, std::min(problem.row_bytes(), 128), gpu.cache_bytes / 3);
+}
 
-  const bool splits_fit = int64_t{rows} * 3 < INT32_MAX;
-  if (problem.weights.taps < 6 || !splits_fit ||
-      (kernel.engine != Engine::streamed && kernel.engine != Engine::tiled)) {
-    return schedules;
-  }
-  const Ordering finest = use.once ? Ordering::sorted : Ordering::peeled;
-  add(finest, 3, chunk, "-3");
+template <class Action>
+void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chunk_rows,
+                            const Action& action) {
+  const int rows = task.target_rows(), taps = task.layer.window.taps();
+  const int whole = round_up(std::max(rows, 1), kOrderBlock);
+  const bool once = task.layer.pass == Pass::one_shot;
+  const auto add = [&](Ordering ordering, int splits) {
+    action({.ordering = ordering,
+            .splits = splits,
+            .tile_rows = kernel.tile_rows,
+            .chunk_rows = ordering >= Ordering::sorted ? chunk_rows : whole});
+  };
+  if (taps == 1 && is_symmetric(task.layer))
+    action({.is_identity = true, .tile_rows = kernel.tile_rows, .chunk_rows = whole});
+  add(Ordering::unsorted, 1);
+  add(Ordering::local, 1);
+  if (taps == 1) return;
+  add(Ordering::sorted, 1);
+  if (!once) add(Ordering::peeled, 1);
+
+  const bool can_split = kernel.engine == Engine::streamed || kernel.engine == Engine::tiled;
+  if (taps < 6 || int64_t{rows} * 3 >= INT32_MAX || !can_split) return;
+  const Ordering finest = once ? Ordering::sorted : Ordering::peeled;
+  add(finest, 3);
   // Splits pay only where whole tiles leave processors idle.
-  if (ceil_div(rows, height) > gpu.processors) return schedules;
-  add(finest, 2, chunk, "-2");
-  add(Ordering::unsorted, 2, whole, "-2");
-  if (!use.once) add(Ordering::sorted, 2, chunk, "-2");
-  return schedules;
+  if (ceil_div(rows, kernel.tile_rows) > task.hardware.processors) return;
+  add(finest, 2);
+  add(Ordering::unsorted, 2);
+  if (!once) add(Ordering::sorted, 2);
 }
 
 }  // namespace
 
-const char* name_of(Ordering ordering) {
-  constexpr const char* kNames[] = {"unsorted", "local", "sorted", "peeled"};
-  return kNames[static_cast<int>(ordering)];
+GemmProblem gemm_problem(const Task& task) {
+  const Layer& layer = task.layer;
+  const bool backward = layer.pass == Pass::dgrad;
+  Weights weights = weights_of(layer);
+  weights.format = WeightFormat::plain;
+  return {.dtype = layer.dtype,
+          .weights = weights,
+          .source_rows = task.source_rows(),
+          .target_rows = task.target_rows(),
+          .transposed = backward,
+          .mirrored = backward && is_symmetric(layer),
+          .scaled = !backward && layer.normalises()};
 }
 
-std::vector<GemmChoice> gemm_choices(const GemmProblem& problem, const MapUse& use, const Gpu& gpu) {
-  std::vector<GemmChoice> choices;
-  for (const GemmKernel* kernel : suitable_kernels(problem, gpu)) {
-    for (const NamedSchedule& schedule : schedules_for(*kernel, problem, use, gpu)) {
-      choices.push_back({kernel, schedule.shape, variant_of(kernel->engine, schedule.shape),
-                         kernel->name + schedule.suffix,
-                         estimate_us(*kernel, schedule.shape, problem, use, gpu)});
-    }
-  }
-  std::stable_sort(choices.begin(), choices.end(),
-                   [](const GemmChoice& a, const GemmChoice& b) { return a.estimated_us < b.estimated_us; });
-  return choices;
+std::string_view GemmChoice::variant() const {
+  if (schedule.is_identity) return "pointwise";
+  if (kernel->engine == Engine::thin) return "implicit_thin";
+  if (schedule.splits > 1) return "implicit_split";
+  if (schedule.ordering == Ordering::unsorted) return "implicit_unsorted";
+  if (kernel->engine == Engine::resident) return "implicit_resident";
+  return kernel->engine == Engine::streamed ? "implicit_wgmma" : "implicit_mma";
+}
+
+ConfigName GemmChoice::name() const {
+  constexpr std::array kOrderings{"-unsorted", "-local", "-sorted", "-peeled"};
+  ConfigName name;
+  name << kernel->name;
+  if (!schedule.is_identity) name << kOrderings[static_cast<size_t>(schedule.ordering)];
+  if (schedule.splits > 1) name << "-" << schedule.splits;
+  return name;
+}
+
+void offer_gemms(const Task& task, std::string_view variant, const Offers& offers) {
+  const GemmProblem problem = gemm_problem(task);
+  const int chunk_rows = sorted_chunk_rows(problem, task.hardware);
+  for_suitable_kernels(problem, task.hardware, [&](const GemmKernel& kernel) {
+    const Estimator estimator(kernel, task);
+    for_sensible_schedules(kernel, task, chunk_rows, [&](const ScheduleShape& schedule) {
+      const GemmChoice choice{&kernel, schedule};
+      if (!variant.empty() && choice.variant() != variant) return;
+      offers.add(choice, estimator.total_us(schedule));
+    });
+  });
 }
 
 }  // namespace latticebench::kernels

@@ -1,65 +1,79 @@
+#include "kernels/conv/implicit/estimate.hpp"
+
 #include <algorithm>
 #include <cmath>
-
-#include "kernels/conv/implicit/choice.hpp"
 
 namespace latticebench::kernels {
 namespace {
 
-struct OrderingCost {
-  double waste;  // see multiplied_taps
-  double fixed_us, us_per_thousand_rows;
-};
-
-// Fitted to 3x3x3 maps of LiDAR scans on an H100.
-constexpr OrderingCost kOrderings[] = {{4.5, 5, 0.12}, {1.5, 17, 0.22}, {0.85, 24, 0.25}, {0.55, 107, 0.24}};
+size_t cost_row_of(const GemmKernel& kernel) {
+  static const std::vector<size_t> rows = [] {
+    std::vector<size_t> found;
+    for (const GemmKernel& each : gemm_kernels()) {
+      found.push_back(std::ranges::find(kCosts.kernels, each.name, &KernelCost::kernel) -
+                      kCosts.kernels.begin());
+      if (found.back() == kCosts.kernels.size())
+        throw std::logic_error("costs.inc has no row for " + each.name);
+    }
+    return found;
+  }();
+  return rows[&kernel - gemm_kernels().data()];
+}
 
 // The taps that an average row is multiplied by. Orders do better on fewer taps, as in splits.
-double multiplied_taps(const ScheduleShape& schedule, double density, double taps) {
-  double waste = kOrderings[static_cast<int>(schedule.ordering)].waste;
+double multiplied_taps(const ScheduleShape& schedule, double waste, double density, double taps) {
   if (schedule.ordering != Ordering::unsorted) waste *= std::min(taps / 27, 1.0) / schedule.splits;
   return std::min(taps, density * (1 + waste * (1 - density / taps)));
 }
 
 // In a network a stage's submanifold layers share their map, and a strided layer has its own. Layers of
 // different widths share a schedule only if they choose the same, so one that suits most counts as shared.
-int launches_served(const ScheduleShape& schedule, const GemmProblem& problem, const MapUse& use,
-                    const Gpu& gpu) {
-  if (use.once) return 1;
-  if (problem.source_rows != problem.target_rows) return 2;
+int launches_served(const ScheduleShape& schedule, const Task& task) {
+  if (task.layer.pass == Pass::one_shot) return 1;
   constexpr int kUsualTileRows = 128;
-  const int usual_splits = ceil_div(problem.target_rows, kUsualTileRows) <= gpu.processors ? 2 : 1;
-  const bool is_usual = schedule.ordering == Ordering::sorted && schedule.tile_rows == kUsualTileRows &&
-                        schedule.splits == usual_splits;
+  const int usual_splits = ceil_div(task.rows_out, kUsualTileRows) <= task.hardware.processors ? 2 : 1;
+  const bool is_usual = task.rows_in == task.rows_out && schedule.ordering == Ordering::sorted &&
+                        schedule.tile_rows == kUsualTileRows && schedule.splits == usual_splits;
   return is_usual ? 8 : 2;
-}
-
-double schedule_us(const ScheduleShape& schedule, const GemmProblem& problem) {
-  if (schedule.is_identity) return 0;
-  const OrderingCost& cost = kOrderings[static_cast<int>(schedule.ordering)];
-  return cost.fixed_us + cost.us_per_thousand_rows * schedule.splits * problem.target_rows / 1000;
 }
 
 }  // namespace
 
-double estimate_us(const GemmKernel& kernel, const ScheduleShape& schedule, const GemmProblem& problem,
-                   const MapUse& use, const Gpu& gpu) {
-  const KernelCost& cost = kernel.cost;
-  const int rows = std::max(problem.target_rows, 1), taps = problem.weights.taps;
-  const int stages_per_step =
-      ceil_div(problem.row_bytes(), kernel.tiling.panel_bytes * kernel.tiling.stage_panels);
-  const double tiles =
-      1.0 * ceil_div(rows, kernel.tile_rows) * ceil_div(problem.target_channels(), kernel.tiling.columns);
-  const double steps = multiplied_taps(schedule, static_cast<double>(use.edges) / rows, taps);
+Estimator::Estimator(const GemmKernel& kernel, const Task& task, const Costs& costs)
+    : task_(&task),
+      costs_(&costs),
+      cost_(&costs.kernels[cost_row_of(kernel)]),
+      stages_per_step_(ceil_div(task.source_channels() * size_of(kernel.dtype),
+                                kernel.tiling.panel_bytes * kernel.tiling.stage_panels)),
+      tiles_per_processor_(1.0 * ceil_div(std::max(task.target_rows(), 1), kernel.tile_rows) *
+                           ceil_div(task.target_channels(), kernel.tiling.columns) /
+                           task.hardware.processors),
+      density_(static_cast<double>(task.edges) / std::max(task.target_rows(), 1)) {}
 
+double Estimator::launch_us(const ScheduleShape& schedule) const {
+  const int taps = task_->layer.window.taps();
+  const double steps = multiplied_taps(
+      schedule, costs_->orderings[static_cast<size_t>(schedule.ordering)].waste, density_, taps);
   // The work of a processor, or the longest tile, whichever takes longer; both, where they are close.
   const double busy =
-      tiles * (steps * stages_per_step * cost.stage + schedule.splits * cost.tile) / gpu.processors;
-  const double longest = ceil_div(taps, schedule.splits) * stages_per_step * cost.lone_stage;
-  const double gemm = cost.launch + std::sqrt(std::hypot(busy * busy, longest * longest));
-  const double joining =
-      schedule.splits == 1 ? 0 : 2 + 1.8e-6 * schedule.splits * rows * problem.target_channels();
-  return gemm + joining + schedule_us(schedule, problem) / launches_served(schedule, problem, use, gpu);
+      tiles_per_processor_ * (steps * stages_per_step_ * cost_->stage + schedule.splits * cost_->tile);
+  const double longest = ceil_div(taps, schedule.splits) * stages_per_step_ * cost_->lone_stage;
+  const auto fourth_power = [](double value) { return value * value * (value * value); };
+  const double gemm = cost_->launch + std::sqrt(std::sqrt(fourth_power(busy) + fourth_power(longest)));
+  if (schedule.splits == 1) return gemm;
+  return gemm + costs_->join +
+         costs_->join_per_million_sums * 1e-6 * schedule.splits * std::max(task_->target_rows(), 1) *
+             task_->target_channels();
+}
+
+double Estimator::build_us(const ScheduleShape& schedule) const {
+  if (schedule.is_identity) return 0;
+  const OrderingCost& cost = costs_->orderings[static_cast<size_t>(schedule.ordering)];
+  return cost.fixed + cost.per_thousand_rows * 1e-3 * schedule.splits * task_->target_rows();
+}
+
+double Estimator::total_us(const ScheduleShape& schedule) const {
+  return launch_us(schedule) + build_us(schedule) / launches_served(schedule, *task_);
 }
 
 }  // namespace latticebench::kernels

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <latticebench/names.hpp>
+#include <stdexcept>
 
 struct CUstream_st;
 
@@ -34,6 +35,7 @@ using Stream = CUstream_st*;
 // What the choice of a kernel depends on.
 struct Hardware {
   DeviceKind kind = DeviceKind::cpu;
+  int ordinal = 0;
   int compute_capability = 0;  // 90 for Hopper
   int code_architecture = 0;   // what the code that runs was compiled for; 0 if the GPU can load none
   int processors = 0;          // multiprocessors, or CPU threads
@@ -43,5 +45,10 @@ struct Hardware {
 
 // The CPU, or the calling thread's current GPU.
 Hardware current_hardware(DeviceKind kind);
+
+// A device allocation failed. The device stays usable.
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 }  // namespace latticebench

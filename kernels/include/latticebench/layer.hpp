@@ -84,7 +84,7 @@ LB_ENUM_NAMES(Pass, "forward", "dgrad", "wgrad", "one_shot")
 enum class Support { submanifold, cover, floor, target, inverse, generate };
 LB_ENUM_NAMES(Support, "submanifold", "cover", "floor", "target", "inverse", "generate")
 
-enum class Quantisation { none, int8, int4 };
+enum class Quantisation { none, i8, i4 };
 LB_ENUM_NAMES(Quantisation, "none", "int8", "int4")
 
 enum class Reduce { mean, sum };

@@ -1,37 +1,98 @@
 #pragma once
 
-#include <cmath>
 #include <latticebench/conv.hpp>
-#include <string_view>
+#include <limits>
+#include <optional>
+#include <vector>
 
 namespace latticebench {
 
-// The winner of the same layer at the nearest size and density, from the kEntries of a header that
-// `latticebench export` wrote. Empty if no entry is within a factor of 8.
+// What an entry of a tuning table is found by.
+struct TuningKey {
+  Layer layer;
+  int64_t rows = 0;    // the forward pass's output rows
+  double density = 0;  // edges per such row
+
+  // With the layer's defaults resolved, and the density guessed if it is unknown.
+  static TuningKey of(const Layer& layer, const Sites& sites);
+};
+
+struct TuningEntry {
+  TuningKey key;
+  Choice choice;
+};
+
+// How far an entry is from what is wanted, in rows and density; none if it is for another layer, or so far
+// that the built-in rule is the better guess. Bias, ReLU and extent may differ, which seldom changes the
+// winner.
+std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted);
+
+// The nearest of the entries that `is_usable` accepts; null if there is none.
+template <class Entry, class IsUsable>
+const Entry* nearest_entry(const std::vector<Entry>& entries, const TuningKey& wanted, IsUsable is_usable) {
+  const Entry* nearest = nullptr;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Entry& entry : entries) {
+    const std::optional<double> apart = distance(entry.key, wanted);
+    if (!apart || *apart >= least || !is_usable(entry)) continue;
+    nearest = &entry;
+    least = *apart;
+  }
+  return nearest;
+}
+
+// The nearest entry's winner that can run on the sites' device; empty if there is none.
+Choice choose(const std::vector<TuningEntry>& entries, const Layer& layer, const Sites& sites);
+
+namespace detail {
+
+template <class Enum>
+bool read_name(const char* name, Enum& value) {
+  const std::optional<Enum> named = from_name<Enum>(name);
+  value = named.value_or(value);
+  return named.has_value();
+}
+
+// A header from release 0.1 lacks these members, and its entries serve any value of them.
+template <class Entry>
+auto read_details(const Entry& entry, Layer& layer, int /*preferred*/) -> decltype(entry.padding, true) {
+  layer.window.padding = {entry.padding[0], entry.padding[1], entry.padding[2]};
+  layer.bias = entry.bias;
+  layer.relu = entry.relu;
+  layer.weight_group = entry.weight_group;
+  return read_name(entry.reduce, layer.reduce) && read_name(entry.interpolation, layer.interpolation) &&
+         read_name(entry.layout, layer.layout);
+}
+template <class Entry>
+bool read_details(const Entry& /*entry*/, Layer& /*layer*/, long /*otherwise*/) {
+  return true;
+}
+
+}  // namespace detail
+
+// The same, from the kEntries of a header that `latticebench export` wrote.
 template <class Entry, size_t kCount>
 Choice choose(const Entry (&entries)[kCount], const Layer& layer, const Sites& sites) {
-  constexpr std::string_view kDtypes[] = {"tf32", "fp16", "bf16", "fp8"};
-  const auto same = [](const int(&axes)[3], int3 other) {
-    return axes[0] == other.x && axes[1] == other.y && axes[2] == other.z;
-  };
-  const auto is_layer = [&](const Entry& entry) {
-    return entry.op == std::string_view(layer.transposed ? "conv_transposed" : "conv") &&
-           entry.pass == std::string_view(layer.pass == Pass::dgrad ? "dgrad" : "forward") &&
-           entry.dtype == kDtypes[static_cast<int>(layer.dtype)] && same(entry.kernel, layer.window.kernel) &&
-           same(entry.stride, layer.window.stride) && same(entry.dilation, layer.window.dilation) &&
-           entry.channels_in == layer.channels_in && entry.channels_out == layer.channels_out &&
-           entry.groups == layer.groups && !entry.normalized;
-  };
-  Choice choice;
-  double nearest = std::log(8.0);
+  const auto axes = [](const int(&values)[3]) { return Axes{values[0], values[1], values[2]}; };
+  const Layer wanted = TuningKey::of(layer, sites).layer;
+  std::vector<TuningEntry> alike;
   for (const Entry& entry : entries) {
-    const double distance = std::abs(std::log(static_cast<double>(entry.rows) / sites.output.count)) +
-                            std::abs(std::log(entry.density / sites.density));
-    if (!is_layer(entry) || !(distance < nearest)) continue;
-    nearest = distance;
-    choice = {entry.variant, entry.config};
+    if (entry.channels_in != wanted.channels_in || entry.channels_out != wanted.channels_out ||
+        entry.groups != wanted.groups || axes(entry.kernel) != wanted.window.kernel ||
+        name_of(wanted.pass) != entry.pass || name_of(wanted.dtype) != entry.dtype ||
+        name_of(wanted.op) != entry.op) {
+      continue;
+    }
+    Layer tuned = wanted;
+    tuned.window.stride = axes(entry.stride);
+    tuned.window.dilation = axes(entry.dilation);
+    tuned.normalized = entry.normalized;
+    if (detail::read_name(entry.support, tuned.support) && detail::read_name(entry.weights, tuned.weights) &&
+        detail::read_details(entry, tuned, 0)) {
+      alike.push_back({{tuned, entry.rows, entry.density}, {entry.variant, entry.config}});
+    }
   }
-  return choice;
+  return choose(alike, layer, sites);
 }
 
 }  // namespace latticebench

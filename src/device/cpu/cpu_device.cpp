@@ -7,12 +7,12 @@
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
+#include <latticebench/ceilings.hpp>
 #include <optional>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "device/buffer.hpp"
-#include "device/cpu/simd.hpp"
 #include "device/host_memory.hpp"
 #include "device/sampling.hpp"
 
@@ -28,13 +28,6 @@ std::string processor_name() {
   utsname system{};
   uname(&system);
   return text("{} CPU", static_cast<const char*>(system.machine));
-}
-
-int team_size() {
-  int threads = 0;
-#pragma omp parallel reduction(+ : threads)
-  threads += 1;
-  return threads;
 }
 
 // Arm systems often report no cache sizes.
@@ -69,24 +62,6 @@ bool all_within(const Bracket& bracket) {
 #pragma omp parallel for simd reduction(| : outside) if (parallel : bracket.count >= kThreadedItems)
   for (int64_t i = 0; i < bracket.count; ++i) outside |= static_cast<int>(is_outside<Bits>(bracket, i));
   return outside == 0;
-}
-
-constexpr int kFmaChains = 12;  // enough to hide the latency of two pipes, and few enough for 16 registers
-constexpr int kFmaSteps = 200'000;
-
-template <class Width>
-void run_fma_chains(Width /*width*/) {
-  volatile float opaque = 0.5F;
-  const float factor = opaque;
-  typename Width::Vector chains[kFmaChains] = {};
-  for (int i = 0; i < kFmaChains; ++i) chains[i] += factor * static_cast<float>(i);
-  for (int step = 0; step < kFmaSteps; ++step) {
-#pragma GCC unroll 12
-    for (auto& chain : chains) chain = chain * factor + factor;
-  }
-  typename Width::Vector total = {};
-  for (const auto& chain : chains) total += chain;
-  for (int lane = 0; lane < Width::kLanes; ++lane) opaque = total[lane];
 }
 
 class CpuSampler final : public Sampler {
@@ -173,11 +148,7 @@ class CpuDevice final : public Device {
   // Every dtype is multiplied as fp32.
   double matrix_flop_per_s(Dtype /*dtype*/) override {
     if (!fma_rate_) {
-      const Simd simd = widest_simd();
-      fma_rate_ = peak_rate(*this, 2.0 * kFmaChains * kFmaSteps * lanes_of(simd) * info_.processors, [&] {
-#pragma omp parallel
-        with_simd(simd, [](auto width) { run_fma_chains(width); });
-      });
+      fma_rate_ = peak_rate(*this, latticebench::spin_multiply_adds(), latticebench::spin_multiply_adds);
     }
     return *fma_rate_;
   }
@@ -195,7 +166,7 @@ class CpuDevice final : public Device {
 DeviceInfo describe_cpu() {
   return {.kind = DeviceKind::cpu,
           .name = processor_name(),
-          .processors = team_size(),
+          .processors = current_hardware(DeviceKind::cpu).processors,
           .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE),
           .cache_bytes = last_cache_bytes()};
 }

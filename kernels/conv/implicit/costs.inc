@@ -1,0 +1,31 @@
+// The costs of `auto`, fitted to fp16 layers on an H100. scripts/fit-costs fits them again.
+// clang-format off
+{.kernels = {{
+     {.kernel = "resident192x32d3twin", .launch = 1.1, .stage = 0.063, .lone_stage = 0.285, .tile = 0.18},
+     {.kernel = "resident320x32d5", .launch = 1, .stage = 0.063, .lone_stage = 0.259, .tile = 0.24},
+     {.kernel = "resident256x64d4", .launch = 1, .stage = 0.08, .lone_stage = 0.291, .tile = 0.39},
+     {.kernel = "resident256x64d3", .launch = 1, .stage = 0.156, .lone_stage = 0.415, .tile = 0.46},
+     {.kernel = "wgmma128x32twin", .launch = 1.4, .stage = 0.154, .lone_stage = 0.288, .tile = 0.31},
+     {.kernel = "wgmma128x64twin", .launch = 1.1, .stage = 0.289, .lone_stage = 0.36, .tile = 0.71},
+     {.kernel = "wgmma128x64", .launch = 1.3, .stage = 0.297, .lone_stage = 0.288, .tile = 0.84},
+     {.kernel = "wgmma256x64", .launch = 1.6, .stage = 0.519, .lone_stage = 0.431, .tile = 1.31},
+     {.kernel = "wgmma128x96k96", .launch = 1, .stage = 0.534, .lone_stage = 0.4, .tile = 1.13},
+     {.kernel = "wgmma256x96k96", .launch = 1, .stage = 1.104, .lone_stage = 0.804, .tile = 1.73},
+     {.kernel = "wgmma128x96", .launch = 1, .stage = 0.372, .lone_stage = 0.29, .tile = 1.18},
+     {.kernel = "wgmma128x128", .launch = 1.7, .stage = 0.415, .lone_stage = 0.33, .tile = 1.24},
+     {.kernel = "wgmma256x128", .launch = 2.2, .stage = 0.79, .lone_stage = 0.6, .tile = 2.57},
+     {.kernel = "wgmma128x256", .launch = 1.8, .stage = 0.764, .lone_stage = 0.6, .tile = 2.99},
+     {.kernel = "mma16x32", .launch = 1.6, .stage = 0.02, .lone_stage = 0.264, .tile = 0.07},
+     {.kernel = "mma32x64", .launch = 1.7, .stage = 0.065, .lone_stage = 0.544, .tile = 0.2},
+     {.kernel = "thin16x32", .launch = 4, .stage = 0.008, .lone_stage = 0.105, .tile = 0.06},
+     {.kernel = "mma128x64", .launch = 1.3, .stage = 0.354, .lone_stage = 0.526, .tile = 0.89},
+     {.kernel = "mma128x128", .launch = 2, .stage = 0.511, .lone_stage = 0.519, .tile = 1.24},
+ }},
+ .orderings = {{
+     {.waste = 4.5, .fixed = 5, .per_thousand_rows = 0.12},
+     {.waste = 1.5, .fixed = 17, .per_thousand_rows = 0.22},
+     {.waste = 0.85, .fixed = 24, .per_thousand_rows = 0.25},
+     {.waste = 0.55, .fixed = 107, .per_thousand_rows = 0.24},
+ }},
+ .join = 2,
+ .join_per_million_sums = 1.8}

@@ -1,0 +1,110 @@
+#include "kernels/map/cache.hpp"
+
+#include <cstring>
+#include <numeric>
+#include <optional>
+#include <string_view>
+
+#include "kernels/plan/task.hpp"
+
+namespace latticebench {
+
+struct Maps::Store {
+  Allocator allocate;
+  Stream stream;
+  std::mutex mutex;
+  std::optional<std::pair<DeviceKind, int>> device;  // that of the first layer
+  Map parts;
+};
+
+Maps::Maps(Allocator allocate, Stream stream) : store_(std::make_shared<Store>()) {
+  if (!allocate) throw std::invalid_argument("the allocator is empty");
+  store_->allocate = std::move(allocate);
+  store_->stream = stream;
+}
+
+size_t Maps::bytes() const {
+  const std::lock_guard lock(store_->mutex);
+  size_t bytes = 0;
+  for (const auto& part : store_->parts) {
+    for (const auto* blocks : {&part->kept, &part->scratch}) {
+      for (const MapPart::Block& block : *blocks) bytes += block.bytes;
+    }
+  }
+  return bytes;
+}
+
+namespace kernels {
+namespace {
+
+const Part& part_of(const std::shared_ptr<const MapPart>& part) { return static_cast<const Part&>(*part); }
+
+}  // namespace
+
+uint64_t PartKey::hash() const {
+  return std::accumulate(words_.begin(), words_.begin() + size_, uint64_t{size_},
+                         [](uint64_t hash, uint64_t word) { return mix_bits(hash) + mix_bits(word + 1); });
+}
+
+PartFinder::PartFinder(Maps::Store& store, const Hardware& hardware)
+    : builds_(Builds::all), stream_(store.stream), store_(&store), store_lock_(store.mutex) {
+  const std::pair device(hardware.kind, hardware.ordinal);
+  if (store.device.value_or(device) != device)
+    throw std::invalid_argument("the maps are those of another device");
+  store.device = device;
+}
+
+const Part* PartFinder::existing(const char* name, const PartKey& key) {
+  const Map& own = store_ != nullptr ? store_->parts : made_;
+  for (const auto& part : given_ != nullptr ? *given_ : own) {
+    if (part_of(part).key != key || std::strcmp(part->name, name) != 0) continue;
+    if (given_ == nullptr) note_use(part);
+    return &part_of(part);
+  }
+  if (given_ != nullptr)
+    throw std::invalid_argument(std::string("map: was built for another layer, and lacks its ") + name);
+  return nullptr;
+}
+
+void PartFinder::begin(const char* name, const PartKey& key) {
+  making_ = unfinished_.emplace_back(std::make_shared<Part>()).get();
+  making_->name = name;
+  making_->key = key;
+  making_->id = key.hash() + std::hash<std::string_view>()(name);
+}
+
+const Part* PartFinder::finish(const decltype(Part::value)& value) {
+  making_->value = value;
+  if (making_->build) making_->build(stream_);
+  const auto& part = (store_ != nullptr ? store_->parts : made_).emplace_back(std::move(unfinished_.back()));
+  unfinished_.pop_back();
+  making_ = unfinished_.empty() ? nullptr : unfinished_.back().get();
+  note_use(part);
+  return &part_of(part);
+}
+
+void PartFinder::note_use(const std::shared_ptr<const MapPart>& part) {
+  constexpr size_t kUsualParts = 8;
+  Map& users = making_ != nullptr ? making_->sources : used_;
+  users.reserve(kUsualParts);
+  const auto add_once = [&](const std::shared_ptr<const MapPart>& used) {
+    if (std::ranges::find(users, used) == users.end()) users.push_back(used);
+  };
+  std::ranges::for_each(part_of(part).sources, add_once);
+  add_once(part);
+}
+
+void* PartFinder::allocate(size_t bytes, std::vector<MapPart::Block> Part::*list) {
+  if (store_ == nullptr) {
+    void* piece = block_.take<char>(bytes);
+    if (builds_ == Builds::all) (making_->*list).push_back({{std::shared_ptr<void>(), piece}, bytes});
+    return piece;
+  }
+  void* memory = (making_->*list).emplace_back(MapPart::Block{store_->allocate(bytes), bytes}).memory.get();
+  const bool is_cpu = store_->device == std::pair(DeviceKind::cpu, 0);
+  require_array("the allocator's memory", memory, bytes, is_cpu ? kArrayAlignment : Arena::kAlignment);
+  return memory;
+}
+
+}  // namespace kernels
+}  // namespace latticebench

@@ -1,0 +1,127 @@
+// Finding a layer's output rows, on either device.
+#include <algorithm>
+#include <bit>
+
+#include "kernels/common/hardware.hpp"
+#include "kernels/map/builders.hpp"
+#include "kernels/map/hash.hpp"
+#include "kernels/map/pairs.hpp"
+#include "kernels/plan/task.hpp"
+
+namespace latticebench {
+namespace kernels {
+namespace {
+
+// The last output cell that the extent allows on an axis; negative if there is none.
+int last_output_cell(const Layer& layer, int64_t extent, int axis) {
+  const Window& window = layer.window;
+  const int64_t last_input = extent - 1;
+  const int64_t stride = window.stride[axis];
+  const int64_t overhang =
+      int64_t{window.dilation[axis]} * (window.kernel[axis] - 1) - 2 * int64_t{window.padding[axis]};
+  int64_t last = last_input * stride + overhang;
+  if (!layer.is_transposed()) last = last_input < overhang ? -1 : (last_input - overhang) / stride;
+  return static_cast<int>(std::clamp<int64_t>(last, -1, INT32_MAX));
+}
+
+void require_room(int4* output, int capacity, Array scratch, size_t scratch_bytes) {
+  if (capacity < 0) throw std::invalid_argument("the capacity is negative");
+  require_array("the output rows", output, sizeof(int4) * capacity);
+  require_array("scratch", scratch, scratch_bytes);
+}
+
+int read_count(DeviceKind device, const int32_t* found, Stream stream) {
+  int32_t count = 0;
+  if (device == DeviceKind::cpu) return *found;
+  if constexpr (kHasCuda) download(&count, found, sizeof count, stream);
+  return count;
+}
+
+}  // namespace
+
+const MapBuilders& map_builders(DeviceKind device) {
+  require_built(device);
+#ifndef LATTICEBENCH_CPU_ONLY
+  static constexpr MapBuilders kGpu{generation_scratch_bytes,
+                                    generate_rows,
+                                    voxel_scratch_bytes,
+                                    find_voxels,
+                                    point_table_scratch_bytes,
+                                    build_point_table,
+                                    {hash_scratch_bytes, build_table_by_hash},
+                                    pair_scratch_bytes,
+                                    build_pair_lists};
+  if (device == DeviceKind::cuda) return kGpu;
+#endif
+  return cpu::map_builders();
+}
+
+Generation generation_of(const Layer& layer, const RowSet& input) {
+  Generation generation{input, layer.window, layer.is_transposed()};
+  if (layer.support == Support::floor) generation.window = floor_window(layer.window.stride);
+  if (const std::optional<Axes>& extent = layer.window.extent) {
+    generation.lowest = {INT32_MIN, 0, 0, 0};
+    generation.highest = {INT32_MAX, last_output_cell(layer, extent->x, 0),
+                          last_output_cell(layer, extent->y, 1), last_output_cell(layer, extent->z, 2)};
+  }
+  // The input's fillers generate nothing.
+  generation.highest.x = kFillerBatch - 1;
+  return generation;
+}
+
+PointSet point_set_of(const Points& points) {
+  return {points.positions, points.batch, points.count, std::bit_cast<double3>(points.origin),
+          std::bit_cast<double3>(points.voxel)};
+}
+
+}  // namespace kernels
+
+// A GPU needs more than the CPU, which keeps only the count there.
+size_t output_rows_scratch_bytes(int capacity) {
+  return kernels::map_builders(kDefaultDevice).generation_scratch_bytes(std::max(capacity, 0));
+}
+
+size_t output_rows_scratch_bytes(const Points& points, int capacity) {
+  return kernels::map_builders(points.device)
+      .voxel_scratch_bytes(std::max(points.count, 0), std::max(capacity, 0));
+}
+
+const int32_t* enqueue_output_rows(const Layer& layer, const Rows& input, int4* output, int capacity,
+                                   Array scratch, Stream stream) {
+  const Layer valid = kernels::resolved({.channels_in = 1,
+                                         .channels_out = 1,
+                                         .window = layer.window,
+                                         .transposed = layer.transposed,
+                                         .op = layer.op,
+                                         .support = layer.support},
+                                        false, Support::target);
+  if (!valid.has_kernel_map())
+    throw std::invalid_argument(name_of(layer.op) + " has no window that generates rows");
+  if (input.count < 0) throw std::invalid_argument("the count of rows is negative");
+  kernels::require_array("the input rows", input.coords, sizeof(int4) * input.count);
+  const kernels::MapBuilders& builders = kernels::map_builders(input.device);
+  kernels::require_room(output, capacity, scratch, builders.generation_scratch_bytes(std::max(capacity, 0)));
+  return builders.generate_rows(kernels::generation_of(valid, {input.coords, input.count}), output, capacity,
+                                scratch.data, stream);
+}
+
+const int32_t* enqueue_output_rows(const Points& points, int4* output, int capacity, Array scratch,
+                                   Stream stream) {
+  kernels::require_points(points);
+  kernels::require_room(output, capacity, scratch, output_rows_scratch_bytes(points, capacity));
+  return kernels::map_builders(points.device)
+      .find_voxels(kernels::point_set_of(points), output, capacity, scratch.data, stream);
+}
+
+int find_output_rows(const Layer& layer, const Rows& input, int4* output, int capacity, Array scratch,
+                     Stream stream) {
+  return kernels::read_count(input.device,
+                             enqueue_output_rows(layer, input, output, capacity, scratch, stream), stream);
+}
+
+int find_output_rows(const Points& points, int4* output, int capacity, Array scratch, Stream stream) {
+  return kernels::read_count(points.device, enqueue_output_rows(points, output, capacity, scratch, stream),
+                             stream);
+}
+
+}  // namespace latticebench
