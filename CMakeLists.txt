@@ -17,7 +17,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 
 add_subdirectory(kernels)
-foreach(folder core cloud device reference variants sweep stats report runner gate tune conform cli)
+foreach(folder core cloud device reference variants sweep stats report harness worker run gate tune conform cli)
   add_subdirectory(src/${folder})
 endforeach()
 

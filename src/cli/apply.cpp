@@ -1,11 +1,11 @@
-#include "runner/apply.hpp"
+#include "harness/apply.hpp"
 
 #include <iostream>
 
 #include "cli/run_options.hpp"
 #include "core/text.hpp"
-#include "runner/device_name.hpp"
-#include "runner/selection.hpp"
+#include "worker/device_name.hpp"
+#include "worker/selection.hpp"
 
 namespace lb::cli {
 namespace {
@@ -36,20 +36,20 @@ Numerics allowed_numerics(const std::vector<std::string>& roundings, Dtype dtype
 
 // A variant that only the CPU has needs no --device on a machine with a GPU.
 std::string device_for(const ApplyOptions& options, const VariantList& variants) {
-  const Variant& likeliest = runner::find_variant(variants, options.variant, DeviceKind::cuda);
+  const Variant& likeliest = worker::find_variant(variants, options.variant, DeviceKind::cuda);
   return options.device == "auto" && likeliest.info().device == DeviceKind::cpu ? "cpu" : options.device;
 }
 
-runner::Application run_chosen(const ApplyOptions& options, const CaseFolder& folder) {
-  runner::ApplyChoice choice{
+harness::Application run_chosen(const ApplyOptions& options, const CaseFolder& folder) {
+  harness::ApplyChoice choice{
       .config = options.config,
       .expected_numerics = allowed_numerics(options.allowed, folder.posed.problem.layer.dtype)};
-  if (options.variant == kReference) return runner::apply_case(folder, choice);
+  if (options.variant == kReference) return harness::apply_case(folder, choice);
   const VariantList variants = load_variants(options.plugins, options.tuning);
-  const runner::OpenedDevice opened = runner::open_named_device(device_for(options, variants));
+  const worker::OpenedDevice opened = worker::open_named_device(device_for(options, variants));
   choice.device = opened.device.get();
-  choice.variant = &runner::find_variant(variants, options.variant, opened.device->info().kind);
-  return runner::apply_case(folder, choice);
+  choice.variant = &worker::find_variant(variants, options.variant, opened.device->info().kind);
+  return harness::apply_case(folder, choice);
 }
 
 void print_sizes(const Problem& problem) {
@@ -60,7 +60,7 @@ void print_sizes(const Problem& problem) {
   }
 }
 
-bool print_judgement(const runner::Judgement& judgement) {
+bool print_judgement(const harness::Judgement& judgement) {
   const auto& [mismatch, voxel, error] = judgement.verdict;
   std::cout << (mismatch ? text("{}: wrong: {}\n", judgement.subject, *mismatch)
                          : text("{}: passed, largest error {:.3g}, at most {:.2f} of the bound\n",
@@ -92,7 +92,7 @@ ExitStatus apply_folder(const ApplyOptions& options) {
   claim_files(options);
   const CaseFolder folder = read_case_folder(options.folder);
   for (const std::string& note : folder.notes) std::cerr << "warning: " << note << '\n';
-  const runner::Application applied = run_chosen(options, folder);
+  const harness::Application applied = run_chosen(options, folder);
 
   print_sizes(folder.posed.problem);
   if (!applied.outputs.empty()) {
@@ -101,7 +101,7 @@ ExitStatus apply_folder(const ApplyOptions& options) {
     std::cout << text("wrote {} to {}\n", join(files, ", "), options.out);
   }
   bool fine = applied.not_run.empty();
-  for (const runner::Judgement& judgement : applied.judgements) fine &= print_judgement(judgement);
+  for (const harness::Judgement& judgement : applied.judgements) fine &= print_judgement(judgement);
   for (const std::string& reason : applied.not_run) std::cerr << "latticebench: " << reason << '\n';
   return fine ? ExitStatus::fine : ExitStatus::failed;
 }

@@ -15,7 +15,7 @@ namespace lb::cli {
 namespace {
 
 struct ConformOptions {
-  runner::Setup setup;
+  worker::Setup setup;
   std::string variants;
   std::string output;
   std::string failures = kDefaultFailures;
@@ -39,8 +39,8 @@ void claim_files(const ConformOptions& options) {
 }
 
 // Jobs may name any variant. Selecting just one keeps the worker from listing them all.
-runner::Setup setup_of(const ConformOptions& options, const std::string& device, const std::string& sweep) {
-  runner::Setup setup = options.setup;
+worker::Setup setup_of(const ConformOptions& options, const std::string& device, const std::string& sweep) {
+  worker::Setup setup = options.setup;
   setup.device = device;
   setup.sweep = sweep;
   setup.selection.variants = kAutoName;
@@ -49,7 +49,7 @@ runner::Setup setup_of(const ConformOptions& options, const std::string& device,
 
 conform::WorkerSource workers_on(const ConformOptions& options, const std::string& device) {
   return [&options, device](const std::string& sweep) {
-    return runner::start_worker(runner::own_binary(), setup_of(options, device, sweep),
+    return worker::start_worker(worker::own_binary(), setup_of(options, device, sweep),
                                 options.timeout_seconds);
   };
 }
@@ -76,7 +76,7 @@ void keep_failures(const ConformOptions& options, const conform::Findings& findi
   } catch (const InputError& error) {
     return progress.say(text("Could not save the failing cases: {}", error.what()));
   }
-  const runner::Setup setup = setup_of(options, device.option(), sweep);
+  const worker::Setup setup = setup_of(options, device.option(), sweep);
   for (const Result& result : findings.results) {
     if (result.status == Status::passed) continue;
     progress.say(result.id);

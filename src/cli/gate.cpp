@@ -17,8 +17,8 @@ struct GateCommand {
   bool calibrate = false;
 };
 
-gate::Build with_shared(gate::Build build, const runner::Setup& shared) {
-  if (build.binary.empty()) build.binary = runner::own_binary();
+gate::Build with_shared(gate::Build build, const worker::Setup& shared) {
+  if (build.binary.empty()) build.binary = worker::own_binary();
   build.plugins.insert(build.plugins.begin(), shared.plugins.begin(), shared.plugins.end());
   if (build.tuning.empty()) build.tuning = shared.tuning;
   return build;
@@ -38,9 +38,9 @@ void check_usage(const GateCommand& command) {
   }
 }
 
-void claim_files(const GateCommand& command, const runner::Setup& setup) {
+void claim_files(const GateCommand& command, const worker::Setup& setup) {
   FileClaims claims;
-  claim_inputs(claims, setup, runner::load_setup_sweep(setup));
+  claim_inputs(claims, setup, worker::load_setup_sweep(setup));
   claims.runs(command.base.binary, "the base build");
   claims.runs(command.candidate.binary, "the new build");
   for (const gate::Build& build : {command.base, command.candidate})
@@ -50,7 +50,7 @@ void claim_files(const GateCommand& command, const runner::Setup& setup) {
 
 ExitStatus gate_builds(const GateCommand& command) {
   check_usage(command);
-  const runner::Setup setup = command.measure.resolved_setup();
+  const worker::Setup setup = command.measure.resolved_setup();
   claim_files(command, setup);
   const gate::Build candidate = with_shared(command.candidate, setup);
   const gate::GateOptions options{
@@ -61,8 +61,8 @@ ExitStatus gate_builds(const GateCommand& command) {
       .effort = command.measure.effort,
       .processes = command.processes,
       .order_seed = std::random_device()(),
-      .start_worker = [&](const std::string& binary, const runner::Setup& own) {
-        return runner::start_worker(binary, own, command.measure.timeout_seconds);
+      .start_worker = [&](const std::string& binary, const worker::Setup& own) {
+        return worker::start_worker(binary, own, command.measure.timeout_seconds);
       }};
   report::Progress progress;
   const stats::Comparison comparison = gate::run_gate(options, progress);

@@ -11,11 +11,11 @@
 #include "core/text.hpp"
 #include "report/table_of_networks.hpp"
 #include "report/table_of_results.hpp"
-#include "runner/device_name.hpp"
-#include "runner/local_worker.hpp"
-#include "runner/supervisor.hpp"
+#include "run/supervisor.hpp"
 #include "tune/network_replay.hpp"
 #include "tune/table.hpp"
+#include "worker/device_name.hpp"
+#include "worker/local_worker.hpp"
 
 namespace lb::cli {
 namespace {
@@ -46,12 +46,12 @@ std::string failures_folder(const RunCommand& command) {
   return std::filesystem::path(command.output).replace_extension().string() + "-failures";
 }
 
-void claim_files(const RunCommand& command, const runner::RunOptions& options) {
+void claim_files(const RunCommand& command, const run::RunOptions& options) {
   if (command.resume && !command.output_is_file()) {
     throw InputError(
         "--resume needs the -o RESULT of the run to continue: its journal lies beside that file");
   }
-  const Sweep sweep = runner::load_setup_sweep(options.setup);
+  const Sweep sweep = worker::load_setup_sweep(options.setup);
   FileClaims claims;
   claim_inputs(claims, options.setup, sweep);
   if (command.output_is_file()) claims.writes(command.output, "-o");
@@ -61,34 +61,34 @@ void claim_files(const RunCommand& command, const runner::RunOptions& options) {
   require_ending(command.output, {".json"});
 }
 
-runner::Effort effort_of(const RunCommand& command) {
-  runner::Effort effort = command.measure.effort;
+harness::Effort effort_of(const RunCommand& command) {
+  harness::Effort effort = command.measure.effort;
   effort.once = command.once;
   effort.time = command.is_timed();
   if (!command.brief) return effort;
   if (!effort.time) throw InputError("--brief only times, so it goes with neither --check-only nor --once");
-  effort = runner::Effort::brief();
+  effort = harness::Effort::brief();
   effort.costs = true;
   return effort;
 }
 
-runner::RunOptions run_options_of(const RunCommand& command) {
-  runner::RunOptions options{.setup = command.measure.resolved_setup(), .effort = effort_of(command)};
+run::RunOptions run_options_of(const RunCommand& command) {
+  run::RunOptions options{.setup = command.measure.resolved_setup(), .effort = effort_of(command)};
   if (!options.setup.tuning.empty() && options.setup.selection.variants.empty())
     options.setup.selection.variants = kAutoName;
-  options.devices = runner::split_device_list(options.setup.device);
-  if (!command.has_worker() && (options.devices.size() > 1 || options.setup.device == runner::kAllGpus)) {
+  options.devices = worker::split_device_list(options.setup.device);
+  if (!command.has_worker() && (options.devices.size() > 1 || options.setup.device == worker::kAllGpus)) {
     throw InputError("--in-process and --once use one device");
   }
-  if (command.shard) options.shard = runner::parse_shard(*command.shard);
-  if (command.output_is_file()) options.journal = runner::journal_path(command.output);
+  if (command.shard) options.shard = run::parse_shard(*command.shard);
+  if (command.output_is_file()) options.journal = run::journal_path(command.output);
   options.resume = command.resume;
   if (command.check_only && options.setup.selection.configs.empty())
     options.setup.selection.configs = kAllConfigs;
-  options.start_worker = [&command](const runner::Setup& setup) {
+  options.start_worker = [&command](const worker::Setup& setup) {
     if (!command.has_worker())
-      return runner::make_local_worker(setup, load_variants(setup.plugins, setup.tuning));
-    return runner::start_worker(runner::own_binary(), setup, command.measure.timeout_seconds);
+      return worker::make_local_worker(setup, load_variants(setup.plugins, setup.tuning));
+    return worker::start_worker(worker::own_binary(), setup, command.measure.timeout_seconds);
   };
   return options;
 }
@@ -110,7 +110,7 @@ void deliver(const RunCommand& command, const ResultFile& file) {
 }
 
 // Says whether every replay ran.
-bool add_network_totals(runner::Supervisor& supervisor, ResultFile& file, report::Progress& progress) {
+bool add_network_totals(run::Supervisor& supervisor, ResultFile& file, report::Progress& progress) {
   bool all_ran = true;
   for (const auto& [total, failure] :
        tune::replay_networks(supervisor.worker(), supervisor.sweep(), file.results)) {
@@ -147,7 +147,7 @@ void say_stopped(const RunCommand& command, const RunDisplay& display, report::P
 }
 
 ExitStatus run_sweep(const RunCommand& command) {
-  const runner::RunOptions options = run_options_of(command);
+  const run::RunOptions options = run_options_of(command);
   claim_files(command, options);
   if (command.dry_run) {
     std::cout << dry_run_text(options.setup, options.shard.value_or(Shard{}));
@@ -155,7 +155,7 @@ ExitStatus run_sweep(const RunCommand& command) {
   }
   report::Progress progress;
   RunDisplay display(progress, options.setup, command.measure.timeout_seconds);
-  runner::Supervisor supervisor(options, display);
+  run::Supervisor supervisor(options, display);
   ResultFile file;
   bool replayed = false;
   try {

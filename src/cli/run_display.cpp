@@ -8,7 +8,7 @@
 
 namespace lb::cli {
 
-void RunDisplay::greeted(const runner::Greeting& greeting) {
+void RunDisplay::greeted(const worker::Greeting& greeting) {
   if (setup_.tuning.empty()) return;
   tune::read_table_for(setup_.tuning, greeting.environment,
                        [this](const std::string& message) { note(message); });

@@ -6,20 +6,20 @@
 #include <vector>
 
 #include "report/progress.hpp"
-#include "runner/supervisor.hpp"
+#include "run/supervisor.hpp"
 
 namespace lb::cli {
 
 // Shows a run as it goes: the bar, each note once, and each failure with its reproducer.
-class RunDisplay : public runner::RunObserver {
+class RunDisplay : public run::RunObserver {
  public:
-  RunDisplay(report::Progress& progress, runner::Setup setup, double timeout_seconds)
+  RunDisplay(report::Progress& progress, worker::Setup setup, double timeout_seconds)
       : progress_(&progress), setup_(std::move(setup)), timeout_seconds_(timeout_seconds) {}
 
-  void greeted(const runner::Greeting& greeting) override;
+  void greeted(const worker::Greeting& greeting) override;
   void note(const std::string& message) override;
   void starting(size_t jobs, size_t done_before) override { progress_->start(jobs, done_before); }
-  void working_on(const runner::Job& job) override { progress_->working_on(job.id()); }
+  void working_on(const worker::Job& job) override { progress_->working_on(job.id()); }
   void job_done() override { progress_->advance(); }
   void measured(const Result& result) override;
 
@@ -28,7 +28,7 @@ class RunDisplay : public runner::RunObserver {
 
  private:
   report::Progress* progress_;
-  runner::Setup setup_;
+  worker::Setup setup_;
   double timeout_seconds_;
 
   mutable std::mutex mutex_;  // guards all below

@@ -4,11 +4,11 @@
 
 #include "cli/run_options.hpp"
 #include "core/text.hpp"
+#include "harness/memory_need.hpp"
 #include "report/table.hpp"
-#include "runner/batches.hpp"
-#include "runner/memory_need.hpp"
-#include "runner/selection.hpp"
+#include "run/batches.hpp"
 #include "sweep/case_loader.hpp"
+#include "worker/selection.hpp"
 
 namespace lb::cli {
 namespace {
@@ -20,9 +20,9 @@ DeviceKind kind_of_device(const std::string& name) {
 
 std::string mebibytes(double bytes) { return text("{:.1f}", bytes / (1 << 20)); }
 
-std::string competitors(const runner::Batch& batch, const Case& one) {
+std::string competitors(const run::Batch& batch, const Case& one) {
   std::vector<std::string> names;
-  for (const runner::Job& job : batch.jobs) {
+  for (const worker::Job& job : batch.jobs) {
     if (job.case_id == one.id) names.push_back(job.id().substr(one.id.size() + 1));
   }
   return names.empty() ? "(no variant)" : join(names, " ");
@@ -30,10 +30,10 @@ std::string competitors(const runner::Batch& batch, const Case& one) {
 
 }  // namespace
 
-std::string dry_run_text(const runner::Setup& setup, const Shard& shard) {
+std::string dry_run_text(const worker::Setup& setup, const Shard& shard) {
   const VariantList variants = load_variants(setup.plugins, setup.tuning);
-  const Sweep sweep = runner::load_setup_sweep(setup, runner::variant_names(variants));
-  const auto selected = runner::select_jobs(sweep, variants, kind_of_device(setup.device), setup.selection);
+  const Sweep sweep = worker::load_setup_sweep(setup, worker::variant_names(variants));
+  const auto selected = worker::select_jobs(sweep, variants, kind_of_device(setup.device), setup.selection);
 
   report::TextTable table({{"case"},
                            {"rows in", true},
@@ -44,15 +44,15 @@ std::string dry_run_text(const runner::Setup& setup, const Shard& shard) {
                            {"variants"}});
   CaseLoader loader(sweep);
   std::string cloud;
-  runner::MemoryNeed most;
+  harness::MemoryNeed most;
   size_t cases = 0, jobs = 0;
-  for (const runner::Batch& batch : runner::make_batches(sweep, selected.jobs, selected.uncovered, shard)) {
+  for (const run::Batch& batch : run::make_batches(sweep, selected.jobs, selected.uncovered, shard)) {
     cases += batch.cases.size();
     jobs += batch.jobs.size();
     for (const Case* one : batch.cases) {
       if (std::exchange(cloud, one->cloud) != one->cloud) loader.forget();
       const Problem problem = loader.pose(*one).problem;
-      const runner::MemoryNeed need = runner::memory_need(problem);
+      const harness::MemoryNeed need = harness::memory_need(problem);
       most = {std::max(most.device, need.device), std::max(most.host, need.host)};
       table.add_row({one->id, std::to_string(problem.rows_in()), std::to_string(problem.rows_out()),
                      std::to_string(problem.edges), mebibytes(need.device), mebibytes(need.host),

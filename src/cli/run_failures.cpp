@@ -36,9 +36,9 @@ std::string option_words(const char* option, const std::string& value) {
   return value.empty() ? "" : text(" {} {}", option, shell_word(value));
 }
 
-std::string apply_line(const runner::Setup& setup, const Result& result,
+std::string apply_line(const worker::Setup& setup, const Result& result,
                        const std::filesystem::path& folder) {
-  std::string line = text("{} apply {}", shell_word(runner::own_binary()), shell_word(folder)) +
+  std::string line = text("{} apply {}", shell_word(worker::own_binary()), shell_word(folder)) +
                      option_words("--out", folder / "out") + option_words("--variant", result.variant) +
                      option_words("--config", result.config);
   for (const std::string& plugin : setup.plugins) line += option_words("--plugin", plugin);
@@ -82,9 +82,9 @@ bool is_failure(const Result& result) {
          result.status == Status::timeout;
 }
 
-void say_reproducer(const runner::Setup& setup, const Result& result, double timeout_seconds,
+void say_reproducer(const worker::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress) {
-  std::string line = text("{} run {}", shell_word(runner::own_binary()), shell_word(setup.sweep));
+  std::string line = text("{} run {}", shell_word(worker::own_binary()), shell_word(setup.sweep));
   const auto add = [&](const char* option, const std::string& value) { line += option_words(option, value); };
   add("--filter", result.case_id);
   add("--variants", result.variant);
@@ -111,7 +111,7 @@ void claim_failures(FileClaims& claims, const Sweep& sweep, const std::string& r
   }
 }
 
-void save_failures(runner::Worker& worker, const runner::Setup& setup, const std::vector<Result>& results,
+void save_failures(worker::Worker& worker, const worker::Setup& setup, const std::vector<Result>& results,
                    const std::string& root, int limit, report::Progress& progress) {
   constexpr double kSecondsEach = 3;
   std::map<std::string, int> earlier_of_variant;

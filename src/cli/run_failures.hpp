@@ -5,7 +5,7 @@
 
 #include "core/file_claims.hpp"
 #include "report/progress.hpp"
-#include "runner/worker.hpp"
+#include "worker/worker.hpp"
 
 namespace lb::cli {
 
@@ -15,7 +15,7 @@ inline constexpr const char* kDefaultFailures = "latticebench-failures";
 bool is_failure(const Result& result);
 
 // Prints one line for a shell that runs this result alone, in its configuration.
-void say_reproducer(const runner::Setup& setup, const Result& result, double timeout_seconds,
+void say_reproducer(const worker::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress);
 
 // `root`, and what earlier failures of the sweep's cases left there.
@@ -24,7 +24,7 @@ void claim_failures(FileClaims& claims, const Sweep& sweep, const std::string& r
 // Saves up to `limit` of the failures as case folders under `root`, as many different variants as it can.
 // An earlier case of the same result is replaced only by a whole one, and only if nobody added an array to
 // it.
-void save_failures(runner::Worker& worker, const runner::Setup& setup, const std::vector<Result>& results,
+void save_failures(worker::Worker& worker, const worker::Setup& setup, const std::vector<Result>& results,
                    const std::string& root, int limit, report::Progress& progress);
 
 }  // namespace lb::cli

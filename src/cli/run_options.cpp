@@ -5,14 +5,14 @@
 
 namespace lb::cli {
 
-runner::Setup MeasureOptions::resolved_setup() const {
-  runner::Setup resolved = setup;
+worker::Setup MeasureOptions::resolved_setup() const {
+  worker::Setup resolved = setup;
   if (timing) resolved.timing = from_name<TimingMode>(*timing);
   return resolved;
 }
 
 void add_measure_options(Command& command, MeasureOptions& options) {
-  runner::Setup& setup = options.setup;
+  worker::Setup& setup = options.setup;
   command.option("SWEEP", setup.sweep, "A sweep file, or the name of a shipped one such as quick");
   command.option("--device", setup.device, "auto, cpu or cuda:N; run also takes cuda:N,M and cuda:all")
       .value_name("DEVICE");
@@ -54,7 +54,7 @@ void claim_variant_files(FileClaims& claims, const std::vector<std::string>& plu
   claims.reads(tuning, "the tuning table");
 }
 
-void claim_inputs(FileClaims& claims, const runner::Setup& setup, const Sweep& sweep) {
+void claim_inputs(FileClaims& claims, const worker::Setup& setup, const Sweep& sweep) {
   claims.reads(sweep.file, "the sweep itself");
   for (const auto& [name, cloud] : sweep.clouds) {
     for (const std::filesystem::path& file : cloud.files) claims.reads(file, "the cloud " + name);

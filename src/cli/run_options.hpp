@@ -6,8 +6,8 @@
 
 #include "cli/command.hpp"
 #include "core/file_claims.hpp"
-#include "runner/worker.hpp"
 #include "variants/variant.hpp"
+#include "worker/worker.hpp"
 
 namespace lb::cli {
 
@@ -15,13 +15,13 @@ inline bool names_stdout(const std::string& output) { return output == "-" || ou
 
 // What run, tune and gate share.
 struct MeasureOptions {
-  runner::Setup setup;
-  runner::Effort effort;
+  worker::Setup setup;
+  harness::Effort effort;
   double timeout_seconds = 60;
   std::optional<std::string> timing;
 
   // `setup` with the options that were typed as text.
-  runner::Setup resolved_setup() const;
+  worker::Setup resolved_setup() const;
 };
 
 // SWEEP, --device, --data-dir, --scans, --filter, --variants, --configs, --timing, --seed, --timeout,
@@ -32,7 +32,7 @@ void add_plugin_option(Command& command, std::vector<std::string>& plugins);
 void claim_variant_files(FileClaims& claims, const std::vector<std::string>& plugins,
                          const std::string& tuning);
 // Those, and the sweep with its clouds and scans.
-void claim_inputs(FileClaims& claims, const runner::Setup& setup, const Sweep& sweep);
+void claim_inputs(FileClaims& claims, const worker::Setup& setup, const Sweep& sweep);
 
 // The built-in variants and those of the plug-ins. Every command and the worker get their list here.
 VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning = "");

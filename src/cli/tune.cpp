@@ -10,12 +10,12 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "report/progress.hpp"
-#include "runner/device_name.hpp"
-#include "runner/identity.hpp"
+#include "run/identity.hpp"
 #include "stats/matching.hpp"
 #include "sweep/case_loader.hpp"
 #include "sweep/digest.hpp"
 #include "tune/tuner.hpp"
+#include "worker/device_name.hpp"
 
 namespace lb::cli {
 namespace {
@@ -28,14 +28,14 @@ struct TuneCommand {
 };
 
 void check_usage(const TuneCommand& command) {
-  const runner::Setup& setup = command.measure.setup;
+  const worker::Setup& setup = command.measure.setup;
   std::error_code ignored;
   const std::filesystem::path output = command.output;
   if (command.output == "-" || !output.has_filename() ||
       (std::filesystem::exists(output, ignored) && !std::filesystem::is_regular_file(output, ignored))) {
     throw InputError(text("-o {}: the name of a regular file is needed", command.output));
   }
-  if (setup.device == runner::kAllGpus || runner::split_device_list(setup.device).size() > 1) {
+  if (setup.device == worker::kAllGpus || worker::split_device_list(setup.device).size() > 1) {
     throw InputError("--device: a table is tuned on one device");
   }
 }
@@ -45,7 +45,7 @@ void claim_files(const TuneCommand& command, const Sweep& sweep) {
   claim_inputs(claims, command.measure.setup, sweep);
   claims.reads(command.earlier, "the --tuning table");
   claims.writes(command.output, "-o");
-  claims.writes(runner::journal_path(command.output), "the journal");
+  claims.writes(run::journal_path(command.output), "the journal");
   require_ending(command.output, {".json"});
 }
 
@@ -56,9 +56,9 @@ std::optional<tune::Table> table_for(const std::string& path, const Environment&
 }
 
 // Reads each cloud, so that a bad file shows before any work.
-std::string clouds_digest(const Sweep& sweep, const runner::Greeting& greeting, report::Progress& progress) {
+std::string clouds_digest(const Sweep& sweep, const worker::Greeting& greeting, report::Progress& progress) {
   std::set<std::string> selected, clouds;
-  for (const runner::Job& job : greeting.jobs) selected.insert(job.case_id);
+  for (const worker::Job& job : greeting.jobs) selected.insert(job.case_id);
   for (const Case& one : sweep.cases) {
     if (!selected.contains(one.id)) continue;
     clouds.insert(one.cloud);
@@ -73,7 +73,7 @@ std::string clouds_digest(const Sweep& sweep, const runner::Greeting& greeting, 
   return digest.hex();
 }
 
-tune::TuneOptions tune_options(const TuneCommand& command, const runner::Stopwatch& stopwatch,
+tune::TuneOptions tune_options(const TuneCommand& command, const Stopwatch& stopwatch,
                                report::Progress& progress) {
   tune::TuneOptions options;
   options.limits.deterministic = command.deterministic;
@@ -89,8 +89,8 @@ tune::TuneOptions tune_options(const TuneCommand& command, const runner::Stopwat
 }
 
 // A plug-in that is missing must show now, and not when the tuning is done.
-void require_variants(const tune::Table& table, runner::Worker& worker) {
-  const std::vector<runner::Job>& jobs = worker.greeting().jobs;
+void require_variants(const tune::Table& table, worker::Worker& worker) {
+  const std::vector<worker::Job>& jobs = worker.greeting().jobs;
   std::set<std::string> seen;
   for (const tune::TableEntry& entry : table.entries) {
     if (!jobs.empty() && seen.insert(entry.variant).second)
@@ -128,7 +128,7 @@ tune::Table still_valid(const TuneCommand& command, tune::Table earlier, const E
 // Only a whole and faultless tuning takes the place of the earlier table; any other adds to it.
 void store(const TuneCommand& command, const tune::Tuned& tuned, const tune::Measurements& measurements,
            report::Progress& progress) {
-  const runner::JobChoice& choice = command.measure.setup.selection;
+  const worker::JobChoice& choice = command.measure.setup.selection;
   const bool is_filtered = !choice.filters.empty() || !choice.variants.empty() || !choice.configs.empty();
   const bool adds = command.append || is_filtered || tuned.cut_short || !tuned.problems.empty() ||
                     measurements.failures() > 0;
@@ -145,14 +145,14 @@ void store(const TuneCommand& command, const tune::Tuned& tuned, const tune::Mea
 }
 
 ExitStatus tune_command(const TuneCommand& command) {
-  const runner::Stopwatch stopwatch;
+  const Stopwatch stopwatch;
   check_usage(command);
-  const runner::Setup setup = command.measure.resolved_setup();
-  const Sweep sweep = runner::load_setup_sweep(setup);
+  const worker::Setup setup = command.measure.resolved_setup();
+  const Sweep sweep = worker::load_setup_sweep(setup);
   claim_files(command, sweep);
   report::Progress progress;
-  const auto worker = runner::start_worker(runner::own_binary(), setup, command.measure.timeout_seconds);
-  const runner::Greeting& greeting = worker->greeting();
+  const auto worker = worker::start_worker(worker::own_binary(), setup, command.measure.timeout_seconds);
+  const worker::Greeting& greeting = worker->greeting();
   if (!greeting.why_no_gpu.empty()) progress.say(text("No GPU ({}); tuning the CPU.", greeting.why_no_gpu));
 
   tune::TuneOptions options = tune_options(command, stopwatch, progress);
@@ -162,11 +162,11 @@ ExitStatus tune_command(const TuneCommand& command) {
     tune::require_device(tune::read_table(command.output), command.output, greeting.environment.device);
   }
 
-  runner::RunIdentity identity =
-      runner::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
+  run::RunIdentity identity =
+      run::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
   identity["kind of run"] += ", tuning";
-  runner::require_possible(*worker, runner::make_batches(sweep, greeting.jobs, greeting.uncovered, {}));
-  runner::Journal journal(runner::journal_path(command.output), identity, command.resume);
+  run::require_possible(*worker, run::make_batches(sweep, greeting.jobs, greeting.uncovered, {}));
+  run::Journal journal(run::journal_path(command.output), identity, command.resume);
   if (!journal.set_aside_note().empty()) progress.say(journal.set_aside_note());
   if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));
   tune::Measurements measurements(*worker, command.measure.effort, &journal, [&](const Result& failed) {

@@ -1,1 +1,1 @@
-latticebench_module(conform COLD USES lb_runner lb_report)
+latticebench_module(conform COLD USES lb_worker lb_report)

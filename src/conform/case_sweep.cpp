@@ -72,7 +72,7 @@ std::string sweep_text(std::span<const Case* const> cases) {
 }
 
 void visit_cases(const WorkerSource& start_worker, const std::vector<const Case*>& wanted,
-                 const std::function<void(runner::Worker&, const Case&)>& visit) {
+                 const std::function<void(worker::Worker&, const Case&)>& visit) {
   const std::vector<const Case*> cases = in_working_order(wanted);
   for (size_t first = 0; first < cases.size(); first += kCasesPerSweep) {
     const auto part = std::span(cases).subspan(first, std::min(kCasesPerSweep, cases.size() - first));

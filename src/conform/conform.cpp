@@ -5,13 +5,13 @@
 namespace lb::conform {
 namespace {
 
-void run_check(runner::Worker& worker, const Check& check, Findings& findings, report::Progress& progress) {
-  runner::Effort effort = runner::Effort::check_only();
+void run_check(worker::Worker& worker, const Check& check, Findings& findings, report::Progress& progress) {
+  harness::Effort effort = harness::Effort::check_only();
   effort.launches = check.launches;
   const Case& one = *check.one;
   for (const std::string& config : check.configs) {
     if (findings.standings[check.variant].is_given_up()) return;
-    const runner::Job job{one.id, check.variant, config};
+    const worker::Job job{one.id, check.variant, config};
     progress.working_on(job.id());
     findings.add_result(one, worker.measure(job, effort), progress);
   }
@@ -33,7 +33,7 @@ Findings examine(const std::vector<Subject>& subjects, const WorkerSource& start
     checks_of[check.one].push_back(&check);
   }
   progress.start(checks_of.size());
-  visit_cases(start_worker, cases, [&](runner::Worker& worker, const Case& one) {
+  visit_cases(start_worker, cases, [&](worker::Worker& worker, const Case& one) {
     for (const Check* check : checks_of.at(&one)) run_check(worker, *check, findings, progress);
     progress.advance();
   });

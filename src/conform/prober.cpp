@@ -15,7 +15,7 @@ const Offer* Prober::ask(const Case& one, const std::string& variant) {
 }
 
 void Prober::settle() {
-  visit_cases(start_worker_, std::exchange(open_, {}), [this](runner::Worker& worker, const Case& one) {
+  visit_cases(start_worker_, std::exchange(open_, {}), [this](worker::Worker& worker, const Case& one) {
     findings_->environment = worker.greeting().environment;
     for (auto& [variant, offer] : offers_.at(one.id)) {
       if (!std::exchange(offer.is_answered, true) && !findings_->standings[variant].is_given_up())
@@ -24,8 +24,8 @@ void Prober::settle() {
   });
 }
 
-void Prober::hear(runner::Worker& worker, const std::string& variant, Offer& offer) {
-  const runner::Job job{offer.one->id, variant};
+void Prober::hear(worker::Worker& worker, const std::string& variant, Offer& offer) {
+  const worker::Job job{offer.one->id, variant};
   try {
     offer.configs = worker.configs(job);
   } catch (const InputError& error) {
@@ -35,7 +35,7 @@ void Prober::hear(runner::Worker& worker, const std::string& variant, Offer& off
   }
   if (!offer.configs.empty()) return;
   // Only a result tells a refusal from a lost worker.
-  const Result result = worker.measure(job, runner::Effort::check_only());
+  const Result result = worker.measure(job, harness::Effort::check_only());
   if (result.status == Status::unsupported) {
     offer.reason = result.reason.empty() ? "gives no reason" : result.reason;
     std::optional<Result>& first = findings_->standings[variant].first_refusal;

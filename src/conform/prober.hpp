@@ -29,7 +29,7 @@ class Prober {
   void settle();
 
  private:
-  void hear(runner::Worker& worker, const std::string& variant, Offer& offer);
+  void hear(worker::Worker& worker, const std::string& variant, Offer& offer);
 
   WorkerSource start_worker_;
   Findings* findings_;

@@ -5,16 +5,16 @@
 #include "conform/edges.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "runner/selection.hpp"
+#include "worker/selection.hpp"
 
 namespace lb::conform {
 namespace {
 
-runner::Greeting greeting_of(const WorkerSource& start_worker) {
+worker::Greeting greeting_of(const WorkerSource& start_worker) {
   const Case any = usual_shape(Op::conv).make_case({Op::conv, Pass::forward, Dtype::fp32}).value();
-  runner::Greeting greeting;
+  worker::Greeting greeting;
   visit_cases(start_worker, {&any},
-              [&](runner::Worker& worker, const Case& /*one*/) { greeting = worker.greeting(); });
+              [&](worker::Worker& worker, const Case& /*one*/) { greeting = worker.greeting(); });
   return greeting;
 }
 
@@ -22,7 +22,7 @@ runner::Greeting greeting_of(const WorkerSource& start_worker) {
 
 std::vector<Subject> choose_subjects(const VariantList& variants, const VariantList& built_in,
                                      const std::string& glob) {
-  const std::vector<std::string> own_names = runner::variant_names(built_in);
+  const std::vector<std::string> own_names = worker::variant_names(built_in);
   std::vector<Subject> subjects;
   for (const auto& variant : variants) {
     const VariantInfo& info = variant->info();
@@ -32,7 +32,7 @@ std::vector<Subject> choose_subjects(const VariantList& variants, const VariantL
   }
   if (subjects.empty()) {
     throw InputError(text("no variant matches \"{}\"; the nearest is \"{}\" (see `latticebench list`)", glob,
-                          nearest_name(glob, runner::variant_names(variants)).value_or("")));
+                          nearest_name(glob, worker::variant_names(variants)).value_or("")));
   }
   return subjects;
 }
@@ -40,7 +40,7 @@ std::vector<Subject> choose_subjects(const VariantList& variants, const VariantL
 Lineup line_up(const std::vector<Subject>& subjects, const std::string& device,
                const WorkerSource& start_worker) {
   const bool is_auto = device == "auto";
-  const runner::Greeting greeting = greeting_of(start_worker);
+  const worker::Greeting greeting = greeting_of(start_worker);
   const DeviceInfo& found = greeting.environment.device;
   Lineup lineup;
   std::vector<std::string> left_out;

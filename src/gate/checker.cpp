@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runner/batches.hpp"
+#include "run/batches.hpp"
 
 namespace lb::gate {
 namespace {
@@ -15,9 +15,9 @@ bool offers(const Entry& entry, const std::string& config) {
 
 void Checker::choose(const Sweep& sweep, const Checker* base) {
   is_new_ = base != nullptr;
-  for (const runner::Batch& batch : runner::make_batches(sweep, worker_->greeting().jobs, {}, {})) {
-    for (const runner::Job& listed : batch.jobs) {
-      for (const runner::Job& job : runner::single_jobs(*worker_, listed)) {
+  for (const run::Batch& batch : run::make_batches(sweep, worker_->greeting().jobs, {}, {})) {
+    for (const worker::Job& listed : batch.jobs) {
+      for (const worker::Job& job : worker::single_jobs(*worker_, listed)) {
         if (!places_.emplace(job.id(), entries_.size()).second) continue;
         progress_->working_on(job.id());
         Entry& entry = entries_.emplace_back(Entry{job.id(), job});
@@ -36,7 +36,7 @@ void Checker::choose_config(Entry& entry, const Entry* base) {
 
   std::string fastest = entry.configs.front();
   if (entry.configs.size() > 1 && !std::ranges::all_of(entry.configs, is_old)) {
-    const Result tried = launcher_->measure(*worker_, entry.job, runner::Effort::brief());
+    const Result tried = launcher_->measure(*worker_, entry.job, harness::Effort::brief());
     if (tried.status != Status::passed) {
       entry.result = tried;
       return;
@@ -48,12 +48,12 @@ void Checker::choose_config(Entry& entry, const Entry* base) {
 
 void Checker::check() {
   // One sample, so that the output is also judged after launches of the kind that the pairs will time.
-  constexpr runner::Effort kEffort{.costs = false, .min_samples = 1, .max_seconds = 0};
+  constexpr harness::Effort kEffort{.costs = false, .min_samples = 1, .max_seconds = 0};
   for (Entry& entry : entries_) {
     progress_->working_on(entry.id);
     if (!entry.result && is_new_ && entry.configs.size() > 1) {
-      const runner::Job every{entry.job.case_id, entry.job.variant, kBestConfig};
-      Result found = launcher_->measure(*worker_, every, runner::Effort::check_only());
+      const worker::Job every{entry.job.case_id, entry.job.variant, kBestConfig};
+      Result found = launcher_->measure(*worker_, every, harness::Effort::check_only());
       if (found.status != Status::passed) entry.result = std::move(found);
     }
     if (!entry.result) entry.result = launcher_->measure(*worker_, entry.job, kEffort);

@@ -14,7 +14,7 @@ namespace lb::gate {
 // One result id in one build.
 struct Entry {
   std::string id;
-  runner::Job job;                   // with the configuration that is checked and timed
+  worker::Job job;                   // with the configuration that is checked and timed
   std::vector<std::string> configs;  // that the build could choose from
   std::optional<Result> result;
 };
@@ -22,7 +22,7 @@ struct Entry {
 // Fixes the configuration of each of a build's results, and checks its outputs, once.
 class Checker {
  public:
-  Checker(const Launcher& launcher, std::unique_ptr<runner::Worker> worker, report::Progress& progress)
+  Checker(const Launcher& launcher, std::unique_ptr<worker::Worker> worker, report::Progress& progress)
       : launcher_(&launcher), worker_(std::move(worker)), progress_(&progress) {}
 
   // Takes brief times, so nothing else may run. Two builds that each took their own fastest could part by
@@ -40,7 +40,7 @@ class Checker {
   void choose_config(Entry& entry, const Entry* base);
 
   const Launcher* launcher_;
-  std::unique_ptr<runner::Worker> worker_;
+  std::unique_ptr<worker::Worker> worker_;
   report::Progress* progress_;
   bool is_new_ = false;
   std::vector<Entry> entries_;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/random.hpp"
-#include "runner/stopwatch.hpp"
+#include "core/stopwatch.hpp"
 
 namespace lb::gate {
 namespace {
@@ -43,7 +43,7 @@ void Crew::time_pairs(size_t pairs, std::vector<Match>& matches) {
 
 // Each new process takes the place of an old one, so no more are open at once than are allowed.
 void Crew::start_wave(size_t count) {
-  const runner::Stopwatch elapsed;
+  const Stopwatch elapsed;
   earlier_processes_ += wave_.size();
   wave_.resize(std::max(count, wave_.size()));
   all_at_once(wave_.size(), [&](size_t i) {
@@ -56,8 +56,8 @@ void Crew::start_wave(size_t count) {
 
 // A worker keeps its latest case's edges, inputs and maps, so a trial run leaves only the timing to do.
 void Crew::prepare(Match& match) {
-  constexpr runner::Effort kTrial{.check = false, .costs = false, .min_samples = 1, .max_seconds = 0};
-  const runner::Stopwatch elapsed;
+  constexpr harness::Effort kTrial{.check = false, .costs = false, .min_samples = 1, .max_seconds = 0};
+  const Stopwatch elapsed;
   std::vector<Result> results(wave_.size());
   all_at_once(wave_.size(), [&](size_t i) {
     results[i] = launcher_->measure(*wave_[i].worker, match.jobs[wave_[i].side], kTrial);
@@ -69,7 +69,7 @@ void Crew::prepare(Match& match) {
 }
 
 void Crew::take_turns(Match& match) {
-  const runner::Stopwatch elapsed;
+  const Stopwatch elapsed;
   const uint64_t seed = random_bits(seed_, std::hash<std::string>()(match.jobs[kNew].id()));
   for (size_t turn = 0; turn < wave_.size(); ++turn) {
     progress_->advance();

@@ -11,7 +11,7 @@ namespace lb::gate {
 
 // One case to time, and what came of it.
 struct Match {
-  BySide<runner::Job> jobs;
+  BySide<worker::Job> jobs;
   BySide<std::vector<double>> times_us;  // one a pair
   BySide<std::optional<Result>> faults;  // a process's result that has no time; it ends the match
 };
@@ -39,7 +39,7 @@ class Crew {
  private:
   struct Process {
     Side side = kBase;
-    std::unique_ptr<runner::Worker> worker;
+    std::unique_ptr<worker::Worker> worker;
   };
 
   void start_wave(size_t count);
@@ -47,7 +47,7 @@ class Crew {
   void take_turns(Match& match);
 
   const Launcher* launcher_;
-  runner::Effort effort_;
+  harness::Effort effort_;
   uint64_t seed_;
   report::Progress* progress_;
   std::vector<Process> wave_;

@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "gate/checker.hpp"
 #include "gate/crew.hpp"
-#include "runner/stopwatch.hpp"
 #include "stats/matching.hpp"
 #include "stats/paired.hpp"
 
@@ -84,7 +84,7 @@ class Gate {
 
   // The cases to time are left inconclusive.
   stats::Comparison judge_checks() {
-    const runner::Greeting& greeting = launcher_.greeting(kNew);
+    const worker::Greeting& greeting = launcher_.greeting(kNew);
     stats::Comparison comparison{options_->calibrate ? stats::Method::calibration : stats::Method::paired,
                                  options_->criteria, launcher_.greeting(kBase).environment,
                                  greeting.environment};
@@ -144,7 +144,7 @@ class Gate {
   const GateOptions* options_;
   const Sweep* sweep_;
   report::Progress* progress_;
-  runner::Stopwatch elapsed_;
+  Stopwatch elapsed_;
   Launcher launcher_;
   std::vector<Checker> checkers_;  // by Side
   Crew crew_;
@@ -154,7 +154,7 @@ class Gate {
 }  // namespace
 
 stats::Comparison run_gate(GateOptions options, report::Progress& progress) {
-  const Sweep sweep = runner::load_setup_sweep(options.setup);
+  const Sweep sweep = worker::load_setup_sweep(options.setup);
   // Given a shipped sweep's name, each build would read its own copy.
   options.setup.sweep = sweep.file;
   try {

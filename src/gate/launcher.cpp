@@ -15,7 +15,7 @@ namespace {
 
 const char* side_name(Side side) { return side == kBase ? "base" : "new"; }
 
-void require_same_conditions(const runner::Greeting& base, const runner::Greeting& candidate) {
+void require_same_conditions(const worker::Greeting& base, const worker::Greeting& candidate) {
   const auto difference = stats::conditions_differ(base.environment, candidate.environment);
   if (!difference) return;
   const std::string why_no_gpu = base.why_no_gpu + candidate.why_no_gpu;
@@ -28,8 +28,8 @@ void require_same_conditions(const runner::Greeting& base, const runner::Greetin
 Launcher::Launcher(const GateOptions& options)
     : options_(&options), device_(options.setup.device), processes_(options.processes.value_or(2)) {}
 
-std::vector<std::unique_ptr<runner::Worker>> Launcher::start_checkers(const std::vector<Side>& sides) {
-  std::vector<std::unique_ptr<runner::Worker>> workers(sides.size());
+std::vector<std::unique_ptr<worker::Worker>> Launcher::start_checkers(const std::vector<Side>& sides) {
+  std::vector<std::unique_ptr<worker::Worker>> workers(sides.size());
   all_at_once(sides.size(), [&](size_t i) { workers[i] = start(sides[i], sides.size()); });
   for (size_t i = 0; i < sides.size(); ++i) greetings_[sides[i]] = workers[i]->greeting();
   if (greetings_[kNew]) require_same_conditions(greeting(kBase), greeting(kNew));
@@ -48,8 +48,8 @@ std::vector<std::unique_ptr<runner::Worker>> Launcher::start_checkers(const std:
   return workers;
 }
 
-std::unique_ptr<runner::Worker> Launcher::start_timer(Side side) const {
-  std::unique_ptr<runner::Worker> worker;
+std::unique_ptr<worker::Worker> Launcher::start_timer(Side side) const {
+  std::unique_ptr<worker::Worker> worker;
   try {
     worker = start(side, processes_);
   } catch (const std::runtime_error& error) {
@@ -57,17 +57,17 @@ std::unique_ptr<runner::Worker> Launcher::start_timer(Side side) const {
     if (processes_ > 1) throw Crowded(error.what());
     throw;
   }
-  const runner::Greeting& found = worker->greeting();
-  const runner::Greeting& checked = greeting(side);
+  const worker::Greeting& found = worker->greeting();
+  const worker::Greeting& checked = greeting(side);
   if (found.sweep_digest != checked.sweep_digest || found.environment.commit != checked.environment.commit) {
     throw InputError(text("the sweep or the {} build changed during the gate", side_name(side)));
   }
   return worker;
 }
 
-std::unique_ptr<runner::Worker> Launcher::start(Side side, size_t sharing) const {
+std::unique_ptr<worker::Worker> Launcher::start(Side side, size_t sharing) const {
   const Build& build = options_->builds[side];
-  runner::Setup setup = options_->setup;
+  worker::Setup setup = options_->setup;
   setup.device = device_;
   setup.plugins = build.plugins;
   setup.tuning = build.tuning;
@@ -81,7 +81,8 @@ std::unique_ptr<runner::Worker> Launcher::start(Side side, size_t sharing) const
   }
 }
 
-Result Launcher::measure(runner::Worker& worker, const runner::Job& job, const runner::Effort& effort) const {
+Result Launcher::measure(worker::Worker& worker, const worker::Job& job,
+                         const harness::Effort& effort) const {
   Result result = worker.measure(job, effort);
   if (result.status == Status::out_of_memory && processes_ > 1)
     throw Crowded(job.id() + " ran out of memory");

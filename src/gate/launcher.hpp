@@ -20,26 +20,26 @@ class Launcher {
   explicit Launcher(const GateOptions& options);
 
   // The process of each side that checks its outputs; they start at once. The first fixes the device.
-  std::vector<std::unique_ptr<runner::Worker>> start_checkers(const std::vector<Side>& sides);
+  std::vector<std::unique_ptr<worker::Worker>> start_checkers(const std::vector<Side>& sides);
   // Any thread may call it, once both sides have had a checker. Throws Crowded.
-  std::unique_ptr<runner::Worker> start_timer(Side side) const;
+  std::unique_ptr<worker::Worker> start_timer(Side side) const;
 
   // How many timing processes may be open at once.
   size_t processes() const { return processes_; }
   // Whether untimed work runs in several processes at once.
   bool overlaps() const { return processes_ > 2; }
-  const runner::Greeting& greeting(Side side) const { return greetings_[side].value(); }
+  const worker::Greeting& greeting(Side side) const { return greetings_[side].value(); }
 
   // Worker::measure. Throws Crowded.
-  Result measure(runner::Worker& worker, const runner::Job& job, const runner::Effort& effort) const;
+  Result measure(worker::Worker& worker, const worker::Job& job, const harness::Effort& effort) const;
 
  private:
-  std::unique_ptr<runner::Worker> start(Side side, size_t sharing) const;
+  std::unique_ptr<worker::Worker> start(Side side, size_t sharing) const;
 
   const GateOptions* options_;
   std::string device_;
   size_t processes_;
-  BySide<std::optional<runner::Greeting>> greetings_;
+  BySide<std::optional<worker::Greeting>> greetings_;
 };
 
 // Enough for a look's pairs to start together, if the device has the room. A CPU gains nothing by that.

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "runner/worker.hpp"
 #include "stats/comparison.hpp"
+#include "worker/worker.hpp"
 
 namespace lb::gate {
 
@@ -25,17 +25,17 @@ struct Build {
 };
 
 struct GateOptions {
-  runner::Setup setup;  // its plug-ins and table give way to each build's own
+  worker::Setup setup;  // its plug-ins and table give way to each build's own
   BySide<Build> builds;
   stats::Criteria criteria;
   bool calibrate = false;  // every case gets all the pairs, and a sensitivity
   // Processes differ by more than samples do, so time is better spent on more pairs.
-  runner::Effort effort{.check = false, .costs = false, .max_seconds = 0.01};
+  harness::Effort effort{.check = false, .costs = false, .max_seconds = 0.01};
   // How many timing processes may be open at once: 1 or an even number. If unset, the device decides.
   std::optional<int> processes;
   uint64_t order_seed = 0;
   // Called from several threads.
-  std::function<std::unique_ptr<runner::Worker>(const std::string& binary, const runner::Setup&)>
+  std::function<std::unique_ptr<worker::Worker>(const std::string& binary, const worker::Setup&)>
       start_worker;
 };
 

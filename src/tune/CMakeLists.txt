@@ -1,1 +1,1 @@
-latticebench_module(tune COLD USES lb_runner)
+latticebench_module(tune COLD USES lb_run)

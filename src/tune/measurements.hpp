@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "runner/journal.hpp"
-#include "runner/worker.hpp"
+#include "run/journal.hpp"
+#include "worker/worker.hpp"
 
 namespace lb::tune {
 
@@ -20,26 +20,26 @@ LB_ENUM_NAMES(Stage, "screen", "refine", "confirm")
 class Measurements {
  public:
   // `journal` may be null. `on_failure` hears of each wrong, crashed or hung candidate, the journal's too.
-  Measurements(runner::Worker& worker, runner::Effort effort, runner::Journal* journal,
+  Measurements(worker::Worker& worker, harness::Effort effort, run::Journal* journal,
                std::function<void(const Result&)> on_failure = {});
 
-  runner::Worker& worker() { return *worker_; }
+  worker::Worker& worker() { return *worker_; }
   // Null if it has not been taken.
-  const Result* find(const runner::Job& job, Stage stage) const;
-  const Result& take(const runner::Job& job, Stage stage);
+  const Result* find(const worker::Job& job, Stage stage) const;
+  const Result& take(const worker::Job& job, Stage stage);
   bool has_any(const std::string& case_id) const { return cases_.contains(case_id); }
 
   // Whether the candidate did not pass at some stage, or its variant has failed on this case too often.
-  bool is_out(const runner::Job& job) const;
+  bool is_out(const worker::Job& job) const;
   size_t count() const { return results_.size(); }
   int failures() const { return failures_; }
 
  private:
   const Result& remember(const std::string& key, Result result);
 
-  runner::Worker* worker_;
-  runner::Effort effort_;
-  runner::Journal* journal_;
+  worker::Worker* worker_;
+  harness::Effort effort_;
+  run::Journal* journal_;
   std::function<void(const Result&)> on_failure_;
   std::map<std::string, Result> results_;
   std::set<std::string> cases_;

@@ -44,18 +44,18 @@ StepJobs jobs_of(const Winners& winners) {
   return jobs;
 }
 
-runner::Replay replay_run(runner::Worker& worker, const NetworkRun& run, const StepJobs& jobs) {
+harness::Replay replay_run(worker::Worker& worker, const NetworkRun& run, const StepJobs& jobs) {
   // A sample is a whole network, so it takes longer than a layer to gather enough of them.
   constexpr double kSeconds = 0.2;
-  runner::ReplayOptions options{.packing = run.step == kTraining};
+  harness::ReplayOptions options{.packing = run.step == kTraining};
   options.effort.max_seconds = kSeconds;
-  std::vector<runner::Job> steps;
+  std::vector<worker::Job> steps;
   steps.reserve(run.launches.size());
   for (const NetworkLaunch& launch : run.launches) steps.push_back(jobs.at(launch.case_id));
   return worker.replay(steps, options);
 }
 
-NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const NetworkRun& run,
+NetworkReplay replay_winners(worker::Worker& worker, const Sweep& sweep, const NetworkRun& run,
                              const Winners& winners) {
   NetworkTotal total{run.network, run.cloud, run.step, run.dtype};
   for (const NetworkLaunch& launch : run.launches) {
@@ -63,7 +63,7 @@ NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const N
     total.chosen.push_back(winner.id);
     total.layers_us += Weight{.packs = run.step == kTraining}.us(winner);
   }
-  const runner::Replay replay = replay_run(worker, run, jobs_of(winners));
+  const harness::Replay replay = replay_run(worker, run, jobs_of(winners));
   if (replay.status != Status::passed) {
     return {total, text("{}: the replay of {} {} on {}: {}", name_of(replay.status), run.network, run.step,
                         run.cloud, replay.reason)};
@@ -78,7 +78,7 @@ NetworkReplay replay_winners(runner::Worker& worker, const Sweep& sweep, const N
   return {total};
 }
 
-std::vector<NetworkReplay> replay_networks(runner::Worker& worker, const Sweep& sweep,
+std::vector<NetworkReplay> replay_networks(worker::Worker& worker, const Sweep& sweep,
                                            const std::vector<Result>& results) {
   std::map<std::string, std::vector<const Result*>> passed;
   for (const Result& result : results) {

@@ -5,7 +5,7 @@
 namespace lb::tune {
 namespace {
 
-using runner::Job;
+using worker::Job;
 
 // A variant lists its best guesses first. If these are this far behind, its other configurations are skipped.
 constexpr size_t kProbes = 2;
@@ -97,7 +97,7 @@ bool Search::is_eligible(const Result* result) const {
 void Search::list_candidates(Field& field) {
   for (Job job : field.subject->jobs) {
     if (job.configs == kBestConfig) job.configs = kAllConfigs;
-    field.variants.push_back(runner::single_jobs(measurements_->worker(), job));
+    field.variants.push_back(worker::single_jobs(measurements_->worker(), job));
   }
 }
 

@@ -27,7 +27,7 @@ struct Limits {
 struct Subject {
   std::string case_id;
   Weight weight;
-  std::vector<runner::Job> jobs;
+  std::vector<worker::Job> jobs;
 };
 
 struct Finding {
@@ -50,7 +50,7 @@ class Search {
 
  private:
   struct Field;
-  const Result* measure(Field& field, const runner::Job& job, Stage stage, double deadline);
+  const Result* measure(Field& field, const worker::Job& job, Stage stage, double deadline);
   bool is_eligible(const Result* result) const;
   void list_candidates(Field& field);
   void screen(Field& field, double start_by, double deadline);

@@ -9,7 +9,7 @@
 namespace lb::tune {
 namespace {
 
-using runner::Job;
+using worker::Job;
 using Subjects = std::map<std::string, Subject>;  // by case id
 
 TableKey key_of(const Result& result) { return TableKey::of(result.layer, result.rows_out, result.edges); }
@@ -49,7 +49,7 @@ std::string why_no_winner(const Subject& subject) {
 }
 
 // What `auto` would run with this table, or with none. Empty if there is a case that it cannot run.
-StepJobs auto_jobs(runner::Worker& worker, const Winners& cases, const Table& table) {
+StepJobs auto_jobs(worker::Worker& worker, const Winners& cases, const Table& table) {
   StepJobs jobs;
   for (const auto& [case_id, result] : cases) {
     for (const TableEntry* entry : table.near(key_of(*result))) {
@@ -141,7 +141,7 @@ class Tuner {
     TunedNetwork& network = tuned_.table.networks.emplace_back(TunedNetwork{own.total});
     const auto compare = [&](const char* name, const StepJobs& jobs) {
       if (jobs.empty() || !has_time()) return;
-      const runner::Replay rival = replay_run(*worker_, run, jobs);
+      const harness::Replay rival = replay_run(*worker_, run, jobs);
       if (rival.status == Status::passed) network.rivals_us[name] = rival.time_us.median;
     };
     if (options_->earlier) compare(kEarlierName, auto_jobs(*worker_, winners, *options_->earlier));
@@ -151,7 +151,7 @@ class Tuner {
 
   const Sweep* sweep_;
   Measurements* measurements_;
-  runner::Worker* worker_;
+  worker::Worker* worker_;
   const TuneOptions* options_;
   Search search_;
   Tuned tuned_;
@@ -160,7 +160,7 @@ class Tuner {
 
 }  // namespace
 
-std::vector<std::vector<Subject>> tuning_groups(const Sweep& sweep, const runner::Greeting& greeting) {
+std::vector<std::vector<Subject>> tuning_groups(const Sweep& sweep, const worker::Greeting& greeting) {
   Subjects waiting;
   for (const std::string& case_id : greeting.uncovered) waiting[case_id].case_id = case_id;
   for (const Job& job : greeting.jobs) {

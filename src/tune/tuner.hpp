@@ -30,7 +30,7 @@ struct Tuned {
 
 // The cases of the worker's jobs: those of one network, cloud and dtype together, and each other one alone.
 // A network is tuned for training if any of its backward cases is among them.
-std::vector<std::vector<Subject>> tuning_groups(const Sweep& sweep, const runner::Greeting& greeting);
+std::vector<std::vector<Subject>> tuning_groups(const Sweep& sweep, const worker::Greeting& greeting);
 
 Tuned tune_sweep(const Sweep& sweep, Measurements& measurements, const TuneOptions& options);
 

@@ -1,7 +1,5 @@
 latticebench_plugin(edge_faults edge_faults.cpp)
-latticebench_tests(conform USES lb_conform)
-add_dependencies(test_conform latticebench plugin_edge_faults plugin_example_cpu)
-target_compile_definitions(test_conform PRIVATE LATTICEBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
+latticebench_tests(conform USES lb_conform RUNS latticebench plugin_edge_faults plugin_example_cpu)
 
 # Two built-in variants, of operators that no plug-in can have. All of them would take over a minute.
 add_test(NAME conform_built_in COMMAND latticebench conform --variants "cpu_[hv]*" --device cpu)

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "runner/desk.hpp"
+#include "support/desk.hpp"
 
 namespace lb::test {
 namespace {

@@ -12,23 +12,23 @@ namespace {
 using ConfigsOf = std::function<std::vector<std::string>(const Layer&)>;
 
 // Reads its sweep as a real worker does, and passes whatever it accepts.
-class PickyWorker : public runner::Worker {
+class PickyWorker : public worker::Worker {
  public:
   PickyWorker(const std::string& sweep, ConfigsOf configs_of) : configs_of_(std::move(configs_of)) {
     for (const Case& one : load_sweep(sweep).cases) cases_.emplace(one.id, one);
   }
-  const runner::Greeting& greeting() const override { return greeting_; }
-  std::vector<std::string> configs(const runner::Job& job) override {
+  const worker::Greeting& greeting() const override { return greeting_; }
+  std::vector<std::string> configs(const worker::Job& job) override {
     return configs_of_(cases_.at(job.case_id).layer);
   }
-  Result measure(const runner::Job& job, const runner::Effort& /*effort*/) override {
+  Result measure(const worker::Job& job, const harness::Effort& /*effort*/) override {
     const Case& one = cases_.at(job.case_id);
     Result result{.cloud = one.cloud, .layer = one.layer, .variant = job.variant, .config = job.configs};
     result.status = configs(job).empty() ? Status::unsupported : Status::passed;
     return result;
   }
-  runner::Replay replay(const std::vector<runner::Job>& /*steps*/,
-                        const runner::ReplayOptions& /*options*/) override {
+  harness::Replay replay(const std::vector<worker::Job>& /*steps*/,
+                         const harness::ReplayOptions& /*options*/) override {
     throw std::logic_error("nothing is replayed");
   }
   void save_failure(const Result& /*failed*/, const std::string& /*folder*/, double /*seconds*/) override {
@@ -38,7 +38,7 @@ class PickyWorker : public runner::Worker {
  private:
   ConfigsOf configs_of_;
   std::map<std::string, Case> cases_;
-  runner::Greeting greeting_;
+  worker::Greeting greeting_;
 };
 
 std::vector<Result> checked(const conform::Subject& subject, const ConfigsOf& configs_of) {

@@ -1,1 +1,1 @@
-latticebench_tests(cpu_variants USES lb_runner)
+latticebench_tests(cpu_variants USES lb_harness)

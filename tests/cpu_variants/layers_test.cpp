@@ -7,9 +7,9 @@
 
 #include "core/random.hpp"
 #include "device/cpu/cpu_device.hpp"
+#include "harness/harness.hpp"
+#include "harness/ready_plan.hpp"
 #include "reference/check.hpp"
-#include "runner/harness.hpp"
-#include "runner/ready_plan.hpp"
 #include "support/catch.hpp"
 
 namespace lb {
@@ -116,8 +116,8 @@ const Variant& variant_for(const Layer& layer) {
 void require_passes(const reference::Posed& posed) {
   const Variant& variant = variant_for(posed.problem.layer);
   const std::unique_ptr<Device> device = cpu::open_cpu();
-  runner::Harness harness(*device, 1, TimingMode::warm);
-  const Result result = harness.measure(posed, variant, "best", runner::Effort::check_only());
+  harness::Harness harness(*device, 1, TimingMode::warm);
+  const Result result = harness.measure(posed, variant, "best", harness::Effort::check_only());
   INFO(result.variant << " " << result.config << ": " << result.reason);
   CHECK(result.status == Status::passed);
 }
@@ -177,7 +177,7 @@ TEST_CASE("work that is split among threads is right, and the same bits for any 
       const ThreadCount count(threads);
       const std::unique_ptr<Device> device = cpu::open_cpu();
       const std::string config = variant.configs(posed.problem, device->info()).front();
-      return runner::run_once(*device, posed.problem, variant, config, inputs).outputs;
+      return harness::run_once(*device, posed.problem, variant, config, inputs).outputs;
     };
     const Operands threaded = run_with(5);
     for (const auto& [role, alone] : run_with(1)) {

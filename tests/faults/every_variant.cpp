@@ -5,12 +5,12 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "harness/harness.hpp"
 #include "reference/check.hpp"
-#include "runner/harness.hpp"
-#include "runner/job.hpp"
 #include "support/catch.hpp"
 #include "sweep/case_folder.hpp"
 #include "sweep/layer_file.hpp"
+#include "sweep/sweep.hpp"
 
 namespace lb::test {
 namespace {
@@ -65,14 +65,15 @@ std::string first_difference(const Tensor& actual, const Tensor& expected) {
 
 }  // namespace
 
-int EveryVariant::for_each_plan(const Problem& problem, const std::function<void(runner::ReadyPlan&)>& test) {
+int EveryVariant::for_each_plan(const Problem& problem,
+                                const std::function<void(harness::ReadyPlan&)>& test) {
   int plans = 0;
   for (const auto& variant : variants_) {
     if (variant->why_unsupported(problem, device_->info())) continue;
     for (const std::string& config : variant->configs(problem, device_->info())) {
       INFO(variant->info().name << "/" << config << " on " << layer_file_text({problem.layer}));
       try {
-        runner::ReadyPlan plan(*device_, store_, problem, *variant, config);
+        harness::ReadyPlan plan(*device_, store_, problem, *variant, config);
         test(plan);
         ++plans;
       } catch (const WrongAnswer& finding) {
@@ -103,9 +104,9 @@ int EveryVariant::expect_as_is(const Example& example) {
     CHECK(first_difference(reference::rounded_outputs(*answer).at(Role::output), *expected) == "none");
   }
 
-  const runner::DeviceOperands uploaded(*device_, inputs);
-  runner::DeviceOperands outputs(*device_, outputs_of(problem));
-  const auto test = [&](runner::ReadyPlan& plan) {
+  const harness::DeviceOperands uploaded(*device_, inputs);
+  harness::DeviceOperands outputs(*device_, outputs_of(problem));
+  const auto test = [&](harness::ReadyPlan& plan) {
     plan.bind(uploaded, outputs);
     std::optional<Tensor> first;
     for (int run = 0; run < example.runs; ++run) {
@@ -165,7 +166,7 @@ void EveryVariant::check_relatives(const Example& example) {
                       .op = Op::map,
                       .layout = layout});
   }
-  runner::Harness harness(*device_, 0, TimingMode::warm);
+  harness::Harness harness(*device_, 0, TimingMode::warm);
   for (Layer& layer : layers) {
     layer.window = example.layer.window;
     layer.support = example.layer.support;
@@ -174,7 +175,7 @@ void EveryVariant::check_relatives(const Example& example) {
       for (const auto& variant : variants_) {
         if (variant->why_unsupported(problem, device_->info())) continue;
         const Result result =
-            harness.measure({problem, posed.edges}, *variant, kBestConfig, runner::Effort::check_only());
+            harness.measure({problem, posed.edges}, *variant, kBestConfig, harness::Effort::check_only());
         INFO(result.variant << "/" << result.config << ": " << result.reason << " on "
                             << layer_file_text({problem.layer}));
         CHECK(name_of(result.status) == "passed");

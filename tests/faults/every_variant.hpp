@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "harness/ready_plan.hpp"
 #include "reference/pose.hpp"
-#include "runner/ready_plan.hpp"
 
 namespace lb::test {
 
@@ -35,7 +35,7 @@ class EveryVariant {
   // The example's window in the other passes, in the pools and as a map, against the reference.
   void check_relatives(const Example& example);
   // Returns how many plans there were.
-  int for_each_plan(const Problem& problem, const std::function<void(runner::ReadyPlan&)>& test);
+  int for_each_plan(const Problem& problem, const std::function<void(harness::ReadyPlan&)>& test);
 
  private:
   int expect_as_is(const Example& example);

@@ -47,11 +47,11 @@ void check_copies(EveryVariant& variants, const Problem& problem, const Tensor& 
   for (const OperandSpec& input : inputs_of(problem)) {
     inputs[input.role] = input.role == Role::weights ? identity_at_centre(input) : features;
   }
-  const runner::DeviceOperands uploaded(device, inputs);
-  runner::DeviceOperands outputs(device, outputs_of(problem));
+  const harness::DeviceOperands uploaded(device, inputs);
+  harness::DeviceOperands outputs(device, outputs_of(problem));
   Buffers buffers;
   outputs.bind(buffers);
-  const int plans = variants.for_each_plan(problem, [&](runner::ReadyPlan& plan) {
+  const int plans = variants.for_each_plan(problem, [&](harness::ReadyPlan& plan) {
     plan.bind(uploaded, outputs);
     outputs.poison();
     plan.enqueue();

@@ -1,4 +1,2 @@
-latticebench_tests(formats USES lb_tune)
-add_dependencies(test_formats latticebench)
-target_compile_definitions(test_formats PRIVATE LATTICEBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}"
-                                                LATTICEBENCH_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/v1")
+latticebench_tests(formats USES lb_tune RUNS latticebench)
+target_compile_definitions(test_formats PRIVATE LATTICEBENCH_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/v1")

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runner/desk.hpp"
+#include "support/desk.hpp"
 
 namespace lb::test {
 

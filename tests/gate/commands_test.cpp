@@ -1,4 +1,4 @@
-#include "runner/desk.hpp"
+#include "support/desk.hpp"
 
 namespace lb::test {
 namespace {

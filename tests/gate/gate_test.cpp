@@ -16,10 +16,10 @@
 namespace lb::gate {
 namespace {
 
-using runner::Effort;
-using runner::Job;
+using harness::Effort;
 using stats::Verdict;
 using test::contains;
+using worker::Job;
 
 constexpr size_t kCases = 4;
 
@@ -47,11 +47,11 @@ struct Machine {
   std::map<std::string, std::vector<std::pair<Side, int>>> turns;  // by case: each timing's side and process
 };
 
-class MockWorker : public runner::Worker {
+class MockWorker : public worker::Worker {
  public:
-  MockWorker(Machine& machine, Side side, const runner::Setup& setup)
+  MockWorker(Machine& machine, Side side, const worker::Setup& setup)
       : machine_(&machine), side_(side), build_(&machine.builds[side]) {
-    for (const Case& one : runner::load_setup_sweep(setup).cases) {
+    for (const Case& one : worker::load_setup_sweep(setup).cases) {
       if (first_case_.empty()) first_case_ = one.id;
       if (build_->has_first_case || one.id != first_case_) {
         greeting_.jobs.push_back(
@@ -73,7 +73,7 @@ class MockWorker : public runner::Worker {
     --machine_->open;
   }
 
-  const runner::Greeting& greeting() const override { return greeting_; }
+  const worker::Greeting& greeting() const override { return greeting_; }
 
   std::vector<std::string> configs(const Job& /*job*/) override {
     std::vector<std::string> names;
@@ -105,8 +105,8 @@ class MockWorker : public runner::Worker {
     return result;
   }
 
-  runner::Replay replay(const std::vector<Job>& /*steps*/,
-                        const runner::ReplayOptions& /*options*/) override {
+  harness::Replay replay(const std::vector<Job>& /*steps*/,
+                         const harness::ReplayOptions& /*options*/) override {
     throw std::logic_error("a gate replays nothing");
   }
   void save_failure(const Result& /*failed*/, const std::string& /*folder*/, double /*seconds*/) override {
@@ -123,7 +123,7 @@ class MockWorker : public runner::Worker {
   Side side_;
   const MockBuild* build_;
   std::string first_case_;
-  runner::Greeting greeting_;
+  worker::Greeting greeting_;
   int number_ = 0;
 };
 
@@ -133,7 +133,7 @@ stats::Comparison gate_on(Machine& machine, GateOptions options = {.processes = 
     "clouds": {"ball": {"generate": "shell", "resolution": 8}},
     "cases": [{"cloud": "ball", "op": "conv", "kernel": 3, "channels": [1, 2, 3, 4]}]})");
   options.builds = {Build{"base", {"old.so"}, "old.json"}, Build{"new", {"new.so"}, "new.json"}};
-  options.start_worker = [&](const std::string& binary, const runner::Setup& setup) {
+  options.start_worker = [&](const std::string& binary, const worker::Setup& setup) {
     return std::make_unique<MockWorker>(machine, binary == "base" ? kBase : kNew, setup);
   };
   std::ostringstream messages;

@@ -6,7 +6,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
-#include "runner/harness.hpp"
+#include "harness/harness.hpp"
 #include "support/catch.hpp"
 #include "sweep/case_id.hpp"
 
@@ -140,7 +140,7 @@ class RandomCases {
       if (std::ranges::none_of(wanted_, names_it) || variant->why_unsupported(posed.problem, device_->info()))
         continue;
       for (const std::string& config : variant->configs(posed.problem, device_->info())) {
-        const Result result = harness_.measure(posed, *variant, config, runner::Effort::check_only());
+        const Result result = harness_.measure(posed, *variant, config, harness::Effort::check_only());
         CAPTURE(name, config, result.reason);
         CHECK(name_of(result.status) == "passed");
         ++runs;
@@ -151,7 +151,7 @@ class RandomCases {
   }
 
   Device* device_;
-  runner::Harness harness_;
+  harness::Harness harness_;
   std::vector<std::string> wanted_;
   VariantList variants_ = builtin_variants();
   Random random_{1};

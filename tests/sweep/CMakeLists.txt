@@ -1,6 +1,4 @@
-latticebench_tests(sweep USES lb_sweep)
-add_dependencies(test_sweep latticebench)
-target_compile_definitions(test_sweep PRIVATE LATTICEBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
+latticebench_tests(sweep USES lb_sweep RUNS latticebench)
 
 add_executable(sweep_verdicts verdicts.cpp)
 target_link_libraries(sweep_verdicts PRIVATE lb_sweep)

@@ -1,4 +1,2 @@
-latticebench_tests(tune USES lb_tune)
-add_dependencies(test_tune latticebench plugin_faulty_cpu)
-set_source_files_properties(command_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "LATTICEBENCH_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";LATTICEBENCH_CXX=\"${CMAKE_CXX_COMPILER}\"")
+latticebench_tests(tune USES lb_tune RUNS latticebench plugin_faulty_cpu)
+target_compile_definitions(test_tune PRIVATE LATTICEBENCH_CXX="${CMAKE_CXX_COMPILER}")

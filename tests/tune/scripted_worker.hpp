@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/random.hpp"
-#include "runner/worker.hpp"
+#include "worker/worker.hpp"
 
 namespace lb::test {
 
@@ -25,21 +25,21 @@ struct Scripted {
 };
 
 // A device whose times are given, and whose clock moves only when it measures.
-class ScriptedWorker : public runner::Worker {
+class ScriptedWorker : public worker::Worker {
  public:
   ScriptedWorker(const Sweep& sweep, std::vector<Scripted> script)
       : sweep_(&sweep), script_(std::move(script)) {
     for (const Case& one : sweep.cases) {
       for (const Scripted& entry : script_) {
-        const runner::Job job{one.id, entry.variant};
+        const worker::Job job{one.id, entry.variant};
         if (std::ranges::count(hello.jobs, job) == 0) hello.jobs.push_back(job);
       }
     }
   }
 
-  const runner::Greeting& greeting() const override { return hello; }
+  const worker::Greeting& greeting() const override { return hello; }
 
-  std::vector<std::string> configs(const runner::Job& job) override {
+  std::vector<std::string> configs(const worker::Job& job) override {
     std::vector<std::string> names;
     for (const Scripted& entry : script_) {
       if (entry.variant == job.variant) names.push_back(entry.config);
@@ -47,7 +47,7 @@ class ScriptedWorker : public runner::Worker {
     return names;
   }
 
-  Result measure(const runner::Job& job, const runner::Effort& effort) override {
+  Result measure(const worker::Job& job, const harness::Effort& effort) override {
     if (measured.size() == dies_after) throw std::runtime_error("killed");
     const Scripted& entry = scripted(job);
     const Case& one = *std::ranges::find(sweep_->cases, job.case_id, &Case::id);
@@ -69,11 +69,11 @@ class ScriptedWorker : public runner::Worker {
     return result;
   }
 
-  runner::Replay replay(const std::vector<runner::Job>& steps,
-                        const runner::ReplayOptions& options) override {
-    runner::Replay replay;
+  harness::Replay replay(const std::vector<worker::Job>& steps,
+                         const harness::ReplayOptions& options) override {
+    harness::Replay replay;
     std::set<std::string> built;
-    for (const runner::Job& job : steps) {
+    for (const worker::Job& job : steps) {
       const Scripted& entry = scripted(job);
       double& maps_us = replay.new_maps_us.emplace_back();
       for (const auto& [id, us] : entry.products) maps_us += built.insert(id).second ? us : 0;
@@ -84,7 +84,7 @@ class ScriptedWorker : public runner::Worker {
 
   void save_failure(const Result& /*failed*/, const std::string& /*folder*/, double /*seconds*/) override {}
 
-  runner::Greeting hello;
+  worker::Greeting hello;
   std::vector<std::string> measured;  // job ids
   std::set<std::string> checked;
   double seconds = 0;
@@ -93,7 +93,7 @@ class ScriptedWorker : public runner::Worker {
   size_t dies_after = SIZE_MAX;
 
  private:
-  const Scripted& scripted(const runner::Job& job) const {
+  const Scripted& scripted(const worker::Job& job) const {
     return *std::ranges::find_if(script_, [&](const Scripted& entry) {
       return entry.variant == job.variant && entry.config == job.configs;
     });

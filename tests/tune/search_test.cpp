@@ -25,7 +25,7 @@ Sweep network(int launches, const std::string& step = R"("inference")") {
 }
 
 Tuned tune_with(const Sweep& sweep, ScriptedWorker& worker, TuneOptions options = {},
-                runner::Journal* journal = nullptr) {
+                run::Journal* journal = nullptr) {
   options.clock = [&] { return worker.seconds; };
   Measurements measurements(worker, {}, journal);
   return tune_sweep(sweep, measurements, options);
@@ -120,7 +120,7 @@ TEST_CASE("training pays for packing, and inference does not") {
   const Sweep sweep = network(1, R"(["training", "inference"])");
   CHECK(winners(sweep, script) == Names(2, "v/plain"));
   ScriptedWorker worker(sweep, script);
-  std::erase_if(worker.hello.jobs, [](const runner::Job& job) { return !job.case_id.ends_with("forward"); });
+  std::erase_if(worker.hello.jobs, [](const worker::Job& job) { return !job.case_id.ends_with("forward"); });
   CHECK(winners_of(tune_with(sweep, worker)) == Names{"v/packed"});
 }
 
@@ -184,10 +184,10 @@ TEST_CASE("a resumed tuning measures only what is missing, and ends the same") {
     ScriptedWorker first(sweep, script), second(sweep, script);
     first.dies_after = kill;
     {
-      runner::Journal journal(scratch.path() / "journal", {}, false);
+      run::Journal journal(scratch.path() / "journal", {}, false);
       REQUIRE_THROWS(tune_with(sweep, first, {}, &journal));
     }
-    runner::Journal journal(scratch.path() / "journal", {}, true);
+    run::Journal journal(scratch.path() / "journal", {}, true);
     Measurements measurements(second, {}, &journal);
     REQUIRE(winners_of(tune_sweep(sweep, measurements, {.clock = [] { return 0.0; }})) == expected);
     REQUIRE(measurements.count() == kill + second.measured.size());
@@ -199,7 +199,7 @@ TEST_CASE("tiny budgets, resumed, reach every case") {
   const Scratch scratch;
   for (size_t round = 1; round <= 5; ++round) {
     ScriptedWorker worker(sweep, with_family({}, "v", 5, 100));
-    runner::Journal journal(scratch.path() / "journal", {}, true);
+    run::Journal journal(scratch.path() / "journal", {}, true);
     CHECK(tune_with(sweep, worker, {.budget_seconds = 0.001}, &journal).winners.size() == round);
   }
 }

@@ -1,9 +1,9 @@
 #include "core/files.hpp"
-#include "runner/local_worker.hpp"
 #include "support/scratch.hpp"
 #include "sweep/sweeps.hpp"
 #include "tune/auto_variant.hpp"
 #include "tune/tuner.hpp"
+#include "worker/local_worker.hpp"
 
 using namespace lb;
 using namespace lb::test;
@@ -31,7 +31,7 @@ std::string nearest(const Table& table, const TableKey& key) {
 // The CPU, in this process, on a small U-Net.
 struct Cpu {
   Scratch scratch;
-  runner::Setup setup{
+  worker::Setup setup{
       .sweep = scratch.write("s.json", with_clouds(R"("networks": {"n": {"cloud": "c", "channels": 4,
     "step": ["inference", "training"], "layers": [{"name": "stem", "channels": 8, "repeat": 2},
     {"name": "down", "op": "max_pool", "kernel": 2, "stride": 2}, {"name": "up", "op": "conv_transposed"}]}})")),
@@ -39,16 +39,16 @@ struct Cpu {
       .host_threads = 1};
   std::string table_path = scratch.path() / "table.json";
 
-  std::unique_ptr<runner::Worker> worker(const std::string& table = "") const {
+  std::unique_ptr<worker::Worker> worker(const std::string& table = "") const {
     VariantList variants = builtin_variants();
     add_auto_variants(variants, variants.size(), table);
-    return runner::make_local_worker(setup, variants);
+    return worker::make_local_worker(setup, variants);
   }
 
   Result run_auto(const Table& table, const std::string& layer) const {
     write_table(table_path, table);
     return worker(table_path)
-        ->measure({"n/c/" + layer + "/fp32/forward", kAutoName}, runner::Effort::check_only());
+        ->measure({"n/c/" + layer + "/fp32/forward", kAutoName}, harness::Effort::check_only());
   }
 };
 
@@ -120,7 +120,7 @@ TEST_CASE("a network is tuned on the CPU, and auto follows the table") {
   const Cpu cpu;
   const auto worker = cpu.worker();
   Measurements measurements(*worker, {.min_samples = 1, .max_seconds = 0}, nullptr);
-  const Sweep sweep = runner::load_setup_sweep(cpu.setup);
+  const Sweep sweep = worker::load_setup_sweep(cpu.setup);
   Tuned tuned = tune_sweep(sweep, measurements, {.clock = [] { return 0.0; }});
   REQUIRE(tuned.table.entries.size() == sweep.cases.size());
   REQUIRE(tuned.table.networks.size() == 2);

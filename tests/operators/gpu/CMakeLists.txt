@@ -1,1 +1,1 @@
-latticebench_tests(operators_gpu USES lb_runner)
+latticebench_tests(operators_gpu USES lb_harness)

@@ -1,0 +1,71 @@
+#include "harness/bench.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "stats/samples.hpp"
+
+namespace lb::harness {
+
+Bench::Bench(Device& device, TimingMode mode, StageListener listener)
+    : device_(&device), mode_(mode), listener_(std::move(listener)), chance_(std::random_device()()) {}
+
+void Bench::enter(const std::string& config) {
+  stage_ = config;
+  since_entering_ = {};
+  if (listener_) listener_(stage_);
+}
+
+void Bench::stay(const std::string& config) {
+  constexpr double kHeartbeatSeconds = 0.05;
+  if (config != stage_ || since_entering_.seconds() >= kHeartbeatSeconds) enter(config);
+}
+
+void Bench::leave() {
+  device_->synchronise();
+  if (!stage_.empty()) enter("");
+}
+
+std::unique_ptr<Sampler> Bench::sampler(TimedWork work, const Effort& effort) {
+  constexpr double kShortestUs = 200, kLongestUs = 1000;
+  work.mode = mode_;
+  work.sample_us = std::clamp(effort.max_seconds * 1e6 / (2 * effort.min_samples), kShortestUs, kLongestUs);
+  return device_->sampler(std::move(work));
+}
+
+Timing Bench::time(Sampler& sampler, const Effort& effort, const std::function<void()>& before_sample) {
+  stats::StoppingRule rule{.min_samples = effort.min_samples, .max_seconds = effort.max_seconds};
+  // A raised time cap must be able to buy more samples.
+  rule.max_samples = std::max(
+      {rule.max_samples, rule.min_samples, static_cast<int>(std::min(1000.0, effort.max_seconds * 1e3))});
+  std::vector<double> samples, clocks;
+  int throttled = 0;
+  const std::string config = stage_;
+  double seconds = 0;
+  do {
+    if (before_sample) before_sample();
+    stay(config);
+    const Stopwatch elapsed;
+    const Sample sample = sampler.take();
+    seconds += elapsed.seconds();
+    samples.push_back(sample.microseconds);
+    clocks.push_back(sample.sm_clock_mhz);
+    throttled += sample.throttled ? 1 : 0;
+  } while (!rule.is_met(samples, seconds));
+
+  Timing timing = stats::summarise(std::move(samples));
+  timing.sm_clock_mhz = static_cast<int>(stats::median(std::move(clocks)));
+  timing.throttled_samples = throttled;
+  return timing;
+}
+
+double Bench::build_us(ProductEntry& entry) {
+  if (!entry.build_us) {
+    const TimedWork work{.enqueue = [&] { entry.product->build(); },
+                         .synchronises = entry.product->synchronises()};
+    entry.build_us = time(*sampler(work, Effort::brief()), Effort::brief()).median;
+  }
+  return *entry.build_us;
+}
+
+}  // namespace lb::harness

@@ -1,0 +1,1 @@
+latticebench_module(run COLD USES lb_worker)

@@ -1,1 +1,0 @@
-latticebench_module(runner COLD USES lb_sweep lb_reference lb_stats lb_variants)

@@ -1,0 +1,1 @@
+latticebench_module(worker COLD USES lb_harness lb_sweep)

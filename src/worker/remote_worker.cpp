@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <optional>
+
+#include "core/fields_json.hpp"
+#include "core/result_json.hpp"
+#include "worker/process.hpp"
+#include "worker/protocol.hpp"
+
+namespace lb::worker {
+namespace {
+
+// Loading clouds and computing references take long on large cases, and are no variant's fault.
+constexpr double kLeastHarnessSeconds = 1800;
+// On a few voxels, a step that takes this long will never end.
+constexpr double kProbeSeconds = 3;
+
+// How one request ended.
+struct Exchange {
+  Status status = Status::passed;  // or how the worker was lost
+  std::string reason;
+  std::string config;  // the last one to run
+  std::optional<Result> opened;
+  std::optional<Json> reply;
+};
+
+Json request_of(const char* kind) {
+  Json request;
+  request["request"] = kind;
+  return request;
+}
+
+class RemoteWorker : public Worker {
+ public:
+  RemoteWorker(std::string binary, Setup setup, double timeout_seconds)
+      : binary_(std::move(binary)), setup_(std::move(setup)), timeout_seconds_(timeout_seconds) {
+    greeting_ = start();
+    // A fresh process must not fall back to the CPU if a crash took the GPU away.
+    setup_.device = greeting_.environment.device.option();
+  }
+
+  const Greeting& greeting() const override { return greeting_; }
+
+  std::vector<std::string> configs(const Job& job) override {
+    Json request = request_of("configs");
+    request["job"] = job;
+    const Exchange done = ask(request, timeout_seconds_);
+    return done.reply ? done.reply->at("configs").get<std::vector<std::string>>()
+                      : std::vector<std::string>{};
+  }
+
+  Result measure(const Job& job, const harness::Effort& effort) override {
+    Json request = request_of("measure");
+    request["job"] = job;
+    request["effort"] = effort;
+    const Exchange done = ask(request, timeout_seconds_);
+    if (!done.reply) return lost_result(job, done);
+    keep_ceilings(done.reply->at("environment").get<Environment>(), greeting_.environment);
+    auto result = done.reply->at("result").get<Result>();
+    // A CPU variant's stray writes can reach the harness's own memory.
+    if (result.status == Status::wrong && setup_.device == "cpu") process_.reset();
+    return result;
+  }
+
+  harness::Replay replay(const std::vector<Job>& steps, const harness::ReplayOptions& options) override {
+    Json request = request_of("replay");
+    request["steps"] = steps;
+    request["options"] = options;
+    const Exchange done = ask(request, timeout_seconds_);
+    return done.reply ? done.reply->at("replay").get<harness::Replay>()
+                      : harness::Replay{done.status, done.reason};
+  }
+
+  void save_failure(const Result& failed, const std::string& folder, double seconds) override {
+    Json request = request_of("save_failure");
+    request["result"] = failed;
+    request["folder"] = folder;
+    request["seconds"] = seconds;
+    ask(request,
+        failed.status == Status::wrong ? timeout_seconds_ : std::min(timeout_seconds_, kProbeSeconds));
+    process_.reset();
+  }
+
+ private:
+  static Result lost_result(const Job& job, const Exchange& done) {
+    Result result =
+        done.opened.value_or(Result{.id = job.id(), .case_id = job.case_id, .variant = job.variant});
+    result.config = done.config.empty() && job.configs != kBestConfig ? job.configs : done.config;
+    result.status = done.status;
+    result.reason = done.reason;
+    return result;
+  }
+
+  void hear_hello() {
+    constexpr double kHelloSeconds = 60;
+    std::string line;
+    if (process_->channel().receive(line, kHelloSeconds) != Channel::Heard::line) {
+      throw InputError(text("{}: not a latticebench that can be a worker: it ended with {}", binary_,
+                            process_->stop().cause));
+    }
+    int protocol = 0;
+    reading(binary_, [&] { read_required(parse_json(line), "protocol", protocol); });
+    if (protocol > kProtocolVersion) {
+      throw InputError(
+          text("{}: speaks protocol {}, and this build only up to {}; start the newer build instead", binary_,
+               protocol, kProtocolVersion));
+    }
+  }
+
+  Greeting start() {
+    process_.emplace(binary_);
+    hear_hello();
+    Json request = request_of("open");
+    request["protocol"] = kProtocolVersion;
+    request["setup"] = setup_;
+    const Exchange done = exchange(request, timeout_seconds_);
+    if (!done.reply)
+      throw std::runtime_error(text("cannot start a worker on {}: {}", setup_.device, done.reason));
+    return done.reply->at("greeting").get<Greeting>();
+  }
+
+  Exchange ask(const Json& request, double timeout_seconds) {
+    setup_.ceilings = greeting_.environment;
+    if (!process_ && start().sweep_digest != greeting_.sweep_digest) {
+      throw InputError(text("{}: the sweep or its variants changed during the run", setup_.sweep));
+    }
+    return exchange(request, timeout_seconds);
+  }
+
+  Exchange exchange(const Json& request, double timeout_seconds) {
+    const double harness_seconds = std::max(kLeastHarnessSeconds, timeout_seconds);
+    process_->channel().send(json_line(request));
+    Exchange done;
+    double seconds = harness_seconds;
+    std::string line;
+    Channel::Heard heard = Channel::Heard::line;
+    while ((heard = process_->channel().receive(line, seconds)) == Channel::Heard::line) {
+      if (!Json::accept(line)) return lose(done, Status::crashed, "the worker's channel was written over");
+      Json message = parse_json(line);
+      const std::string event = message.is_object() ? message.value("event", "") : "";
+      if (event == "reply") {
+        done.reply = std::move(message);
+        process_->seen_alive();
+        return done;
+      }
+      if (event == "refused") throw InputError(message.at("message").get<std::string>());
+      if (event == "fatal") {
+        const auto cause = message.at("message").get<std::string>();
+        return lose(done, cause == kHostMemoryMessage ? Status::out_of_memory : Status::crashed, cause);
+      }
+      if (event == "opened") done.opened = message.at("result").get<Result>();
+      if (event == "stage") {
+        const auto config = message.at("config").get<std::string>();
+        if (!config.empty()) done.config = config;
+        seconds = config.empty() ? harness_seconds : timeout_seconds;
+      }
+    }
+    if (heard == Channel::Heard::closed) {
+      const Ending ending = process_->stop();
+      return lose(done, ending.status, ending.reason);
+    }
+    return lose(done, Status::timeout, text("no progress in {} s (see --timeout)", seconds));
+  }
+
+  Exchange lose(Exchange done, Status status, const std::string& reason) {
+    process_->stop();
+    process_.reset();
+    done.status = status;
+    done.reason = reason;
+    return done;
+  }
+
+  std::string binary_;
+  Setup setup_;
+  double timeout_seconds_;
+  std::optional<WorkerProcess> process_;
+  Greeting greeting_;
+};
+
+}  // namespace
+
+std::unique_ptr<Worker> start_worker(const std::string& binary, const Setup& setup, double timeout_seconds) {
+  return std::make_unique<RemoteWorker>(binary, setup, timeout_seconds);
+}
+
+}  // namespace lb::worker

@@ -1,0 +1,97 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/fields_json.hpp"
+#include "core/result_json.hpp"
+#include "worker/local_worker.hpp"
+#include "worker/process.hpp"
+#include "worker/protocol.hpp"
+
+namespace lb::worker {
+namespace {
+
+class Server {
+ public:
+  explicit Server(VariantSource variants_for) : variants_for_(std::move(variants_for)) {}
+
+  void run() {
+    tell("hello", "protocol", kProtocolVersion);
+    for (std::string line; channel_.receive(line) == Channel::Heard::line;) {
+      try {
+        Json reply = answer(parse_json(line));
+        reply["event"] = "reply";
+        channel_.send(json_line(reply));
+      } catch (const InputError& error) {
+        tell("refused", "message", error.what());
+      } catch (const std::bad_alloc&) {
+        give_up(kHostMemoryMessage);
+      } catch (const std::exception& error) {
+        give_up(error.what());
+      }
+    }
+  }
+
+ private:
+  void tell(const char* event, const char* key, const Json& value) {
+    Json message;
+    message["event"] = event;
+    message[key] = value;
+    channel_.send(json_line(message));
+  }
+
+  [[noreturn]] void give_up(const char* cause) {
+    tell("fatal", "message", cause);
+    std::_Exit(static_cast<int>(ExitStatus::failed));  // destructors would only meet a broken device
+  }
+
+  void open(const Json& request) {
+    const int protocol = request.at("protocol").get<int>();
+    if (protocol > kProtocolVersion) {
+      throw InputError(text("this build speaks protocol {}, not {}", kProtocolVersion, protocol));
+    }
+    const auto setup = request.at("setup").get<Setup>();
+    worker_ = make_local_worker(setup, variants_for_(setup),
+                                {[this](const Result& result) { tell("opened", "result", result); },
+                                 [this](const std::string& config) { tell("stage", "config", config); }});
+  }
+
+  Json answer(const Json& request) {
+    const auto kind = request.at("request").get<std::string>();
+    Json reply;
+    if (kind == "open") {
+      open(request);
+      reply["greeting"] = worker_->greeting();
+    } else if (!worker_) {
+      throw InputError("the first request must be \"open\"");
+    } else if (kind == "configs") {
+      reply["configs"] = worker_->configs(request.at("job").get<Job>());
+    } else if (kind == "measure") {
+      reply["result"] =
+          worker_->measure(request.at("job").get<Job>(), request.at("effort").get<harness::Effort>());
+      reply["environment"] = worker_->greeting().environment;
+    } else if (kind == "replay") {
+      reply["replay"] = worker_->replay(request.at("steps").get<std::vector<Job>>(),
+                                        request.at("options").get<harness::ReplayOptions>());
+    } else if (kind == "save_failure") {
+      worker_->save_failure(request.at("result").get<Result>(), request.at("folder").get<std::string>(),
+                            request.at("seconds").get<double>());
+    } else {
+      throw InputError(text("this build's worker knows no request \"{}\"", kind));
+    }
+    return reply;
+  }
+
+  VariantSource variants_for_;
+  Channel channel_ = attach_to_supervisor();
+  std::unique_ptr<Worker> worker_;
+};
+
+}  // namespace
+
+void serve_supervisor(const VariantSource& variants_for) {
+  // What a variant prints just before it crashes is what its author wants to read.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  Server(variants_for).run();
+}
+
+}  // namespace lb::worker

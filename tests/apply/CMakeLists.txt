@@ -1,2 +1,0 @@
-latticebench_tests(apply USES lb_cli)
-target_sources(test_apply PRIVATE ../reference/random_cases.cpp)

@@ -1,0 +1,11 @@
+latticebench_tests(harness USES lb_worker RUNS latticebench plugins)
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan_runtime
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND IS_ABSOLUTE "${asan_runtime}")
+  latticebench_plugin(faulty_cpu_asan ../plugins/faulty_cpu.cpp)
+  target_compile_options(plugin_faulty_cpu_asan PRIVATE -fsanitize=address)
+  target_compile_definitions(test_harness PRIVATE LATTICEBENCH_ASAN_RUNTIME="${asan_runtime}")
+endif()
+if(LATTICEBENCH_HAS_CUDA)
+  add_subdirectory(gpu)
+endif()

@@ -1,0 +1,1 @@
+latticebench_tests(run USES lb_run RUNS latticebench plugins)

@@ -1,1 +1,0 @@
-latticebench_runner_tests(runner_gpu)

@@ -1,0 +1,1 @@
+latticebench_tests(worker USES lb_worker RUNS latticebench plugins)
