@@ -4,8 +4,6 @@
 
 #include "kernels/common/scalar.cuh"
 
-#define LB_HAS_FP8_MMA (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204)
-
 // Warp-level tensor-core and copy instructions, for every architecture from sm_75 on.
 // The PTX wrappers in this folder are our own because CUDA 12.0 has no cuda::ptx.
 namespace latticebench::kernels {

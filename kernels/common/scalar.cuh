@@ -6,6 +6,11 @@
 
 #include "kernels/common/types.hpp"
 
+// Instructions that CUDA 12.0 lacks.
+#define LB_CUDA_VERSION (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
+#define LB_HAS_FP8_MMA (LB_CUDA_VERSION >= 1204)
+#define LB_HAS_VECTOR_ATOMICS (LB_CUDA_VERSION >= 1201 && __CUDA_ARCH__ >= 900)
+
 namespace latticebench::kernels {
 
 // Stored as a float; a type of its own so that templates can choose the tensor-core instruction.

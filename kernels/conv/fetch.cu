@@ -69,7 +69,7 @@ __device__ __forceinline__ void multiply_step(Sums& sums, const uint4 (&rows)[Su
 // Adds to channels `channel` (even) and `channel + 1` of a row, as far as it has them.
 __device__ __forceinline__ void add_two(float* row, int channel, int channels, float first, float second) {
   if (channel >= channels) return;
-#if __CUDA_ARCH__ >= 900
+#if LB_HAS_VECTOR_ATOMICS
   if (channels % 2 == 0) {
     atomicAdd(reinterpret_cast<float2*>(row + channel), float2{first, second});
     return;

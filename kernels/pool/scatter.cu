@@ -34,7 +34,7 @@ __device__ __forceinline__ float keyed_value(uint32_t key) {
 
 template <int kWidth>
 __device__ __forceinline__ void add_atomically(float* sums, const Floats<kWidth>& values) {
-#if __CUDA_ARCH__ >= 900
+#if LB_HAS_VECTOR_ATOMICS
   constexpr int kStep = kWidth % 4 == 0 ? 4 : 1;
 #else
   constexpr int kStep = 1;
