@@ -21,6 +21,28 @@ inline Grid grid_for(int64_t items, int threads = 256) {
 
 __device__ __forceinline__ int64_t thread_item() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
+// The first index of [low, high) that is not below, or `high`. Those that are come first.
+template <class IsBelow>
+__device__ __forceinline__ int partition_point(int low, int high, IsBelow is_below) {
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    if (is_below(middle)) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+// What Scratch(arena, arguments...) takes from its arena.
+template <class Scratch, class... Arguments>
+size_t bytes_taken(const Arguments&... arguments) {
+  Arena arena;
+  [[maybe_unused]] const Scratch scratch(arena, arguments...);
+  return arena.bytes();
+}
+
 namespace detail {
 
 void enqueue(const void* kernel, const Grid& grid, cudaStream_t stream, bool early, void** arguments);

@@ -128,8 +128,7 @@ __global__ void __launch_bounds__(kRowBlockThreads, 2)
 
 void depthwise_conv(Dtype dtype, const Table& table, const DepthwiseConv& conv, Walk walk,
                     cudaStream_t stream) {
-  with_storage(dtype,
-               [&](auto type) { walk_rows<DepthwiseSum, decltype(type)>(table, conv, walk, stream); });
+  with_storage(dtype, [&](auto type) { walk_rows<DepthwiseSum, decltype(type)>(table, conv, walk, stream); });
 }
 
 size_t depthwise_wgrad_workspace(const Table& gather, int channels) {

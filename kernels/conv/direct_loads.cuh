@@ -43,7 +43,7 @@ class QuadReader {
     const uint2 pairs =
         aligned() ? uint2{bits.x, bits.y} : uint2{bits.x | bits.y << 16, bits.z | bits.w << 16};
     return same_bits<float4>(rows_.dtype == Dtype::fp16 ? widen(Stored<__half, 4>{{pairs}})
-                                                         : widen(Stored<__nv_bfloat16, 4>{{pairs}}));
+                                                        : widen(Stored<__nv_bfloat16, 4>{{pairs}}));
   }
 
  private:

@@ -1,23 +1,10 @@
 #include "kernels/conv/pair_operands.hpp"
 
 #include "kernels/conv/epilogue.cuh"
+#include "kernels/conv/implicit/gemm.hpp"
 
 namespace latticebench::kernels {
 namespace {
-
-// A thread writes 16 bytes.
-template <class Bits>
-__global__ void align_rows_kernel(const Bits* values, int rows, int channels, int pitch, Bits* aligned) {
-  constexpr int kWidth = 16 / sizeof(Bits);
-  const int64_t row = grid_row();
-  const int channel = grid_channel<kWidth>();
-  if (row >= rows || channel >= pitch) return;
-  Pack<Bits, kWidth> pack;
-#pragma unroll
-  for (int i = 0; i < kWidth; ++i)
-    pack.values[i] = channel + i < channels ? values[row * channels + channel + i] : 0;
-  *reinterpret_cast<uint4*>(aligned + row * pitch + channel) = same_bits<uint4>(pack);
-}
 
 template <class T>
 __global__ void lay_out_weights_kernel(Weights weights, bool transposed, WeightLayout layout, bool to_tf32,
@@ -36,14 +23,8 @@ __global__ void lay_out_weights_kernel(Weights weights, bool transposed, WeightL
 
 }  // namespace
 
-void align_rows(Dtype dtype, const void* values, int rows, int channels, void* aligned,
-                cudaStream_t stream) {
-  with_trainable_storage(dtype, [&](auto type) {
-    using Bits = Word<sizeof(type)>;
-    const int pitch = aligned_pitch(dtype, channels);
-    launch(align_rows_kernel<Bits>, row_grid(rows, pitch / kPackWidth<Bits>), stream,
-           static_cast<const Bits*>(values), rows, channels, pitch, static_cast<Bits*>(aligned));
-  });
+void align_rows(Dtype dtype, const void* values, int rows, int channels, void* aligned, cudaStream_t stream) {
+  pad_rows(values, rows, channels * size_of(dtype), aligned, stream);
 }
 
 void lay_out_weights(Dtype dtype, const Weights& weights, bool transposed, const WeightLayout& layout,

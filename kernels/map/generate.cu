@@ -187,11 +187,7 @@ __global__ void __launch_bounds__(kClaimThreads, 4)
 
 }  // namespace
 
-size_t generation_scratch_bytes(int capacity) {
-  Arena arena;
-  GenerationScratch(arena, capacity);
-  return arena.bytes();
-}
+size_t generation_scratch_bytes(int capacity) { return bytes_taken<GenerationScratch>(capacity); }
 
 const int32_t* generate_rows(const Generation& generation, int4* output, int capacity, void* scratch,
                              cudaStream_t stream) {

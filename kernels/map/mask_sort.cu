@@ -73,7 +73,7 @@ struct Pass {
   int shift = 0;
   bool is_last = false;
 
-  Pass(const RowOrder& row_order, Arena& arena)
+  Pass(Arena& arena, const RowOrder& row_order)
       : order(row_order),
         tiles(ceil_div(order.count, kTileRows)),
         chunk_tiles(std::clamp(order.chunk_rows / kTileRows, 1, std::max(tiles, 1))),
@@ -233,17 +233,13 @@ RowOrder lay_out_order(int rows, int splits, int chunk_rows, Arena& arena) {
   return {arena.take<int32_t>(items), arena.take<uint32_t>(items), rows, splits, chunk_rows};
 }
 
-size_t mask_sort_scratch_bytes(const RowOrder& order) {
-  Arena arena;
-  Pass(order, arena);
-  return arena.bytes();
-}
+size_t mask_sort_scratch_bytes(const RowOrder& order) { return bytes_taken<Pass>(order); }
 
 void sort_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order, void* scratch,
                   cudaStream_t stream) {
   if (order.count == 0) return;
   Arena arena(scratch);
-  Pass pass(order, arena);
+  Pass pass(arena, order);
   const MaskShape shape(lookup.window.taps(), order.splits);
   const int most_passes = std::min(order.count, order.chunk_rows) <= kCoarseKeyRows ? 2 : 3;
   const int key_bits = std::min(round_up(shape.bits, kDigitBits), most_passes * kDigitBits);

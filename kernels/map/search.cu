@@ -31,19 +31,6 @@ __global__ void detect_disorder(RowSet rows, RowTally* rows_to_sort) {
   if (__syncthreads_or(is_far) && threadIdx.x == 0) atomicOr(&rows_to_sort->has_far_rows, 1);
 }
 
-__device__ int first_not_below(const int4* rows, int count, WideKey key) {
-  int low = 0;
-  for (int high = count; low < high;) {
-    const int middle = low + (high - low) / 2;
-    if (WideKey(rows[middle]) < key) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
-}
-
 // A column's cells are close together in sorted order: search for the lowest, and walk to the others.
 __global__ void search_columns(Lookup lookup, SearchScratch scratch, int32_t* entries) {
   await_previous_kernel();
@@ -63,7 +50,7 @@ __global__ void search_columns(Lookup lookup, SearchScratch scratch, int32_t* en
     int found = -1;
     if (has_column && axes.z.step(row.w, tz, lookup.queries_are_coarse, wanted.w)) {
       const WideKey key(wanted);
-      if (place < 0) place = first_not_below(sources, count, key);
+      if (place < 0) place = partition_point(0, count, [&](int at) { return WideKey(sources[at]) < key; });
       while (place < count && WideKey(sources[place]) < key) ++place;
       if (place < count && same_row(sources[place], wanted))
         found = was_sorted ? place : scratch.origins[place];
@@ -75,11 +62,7 @@ __global__ void search_columns(Lookup lookup, SearchScratch scratch, int32_t* en
 
 }  // namespace
 
-size_t search_scratch_bytes(const Lookup& lookup) {
-  Arena arena;
-  SearchScratch(arena, lookup.sources.count);
-  return arena.bytes();
-}
+size_t search_scratch_bytes(const Lookup& lookup) { return bytes_taken<SearchScratch>(lookup.sources.count); }
 
 void build_table_by_search(const Lookup& lookup, int32_t* entries, void* scratch, cudaStream_t stream) {
   const RowSet& sources = lookup.sources;

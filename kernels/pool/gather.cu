@@ -223,9 +223,8 @@ void gather_pool_backward(const LocalPool& local, const PoolGradient& gradient, 
     return gather_sums(pool.dtype, local.reversed, gather, walk, stream);
   }
   const Ties ties{gradient, static_cast<float*>(workspace), pool.channels};
-  with_trainable_storage(pool.dtype, [&](auto type) {
-    walk_rows<TieShares, decltype(type)>(local.gather, ties, walk, stream);
-  });
+  with_trainable_storage(
+      pool.dtype, [&](auto type) { walk_rows<TieShares, decltype(type)>(local.gather, ties, walk, stream); });
   gather_tie_shares(local, gradient, ties.shares, walk, stream);
 }
 

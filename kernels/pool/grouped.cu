@@ -73,7 +73,7 @@ struct GlobalFold {
   const void* maxima = nullptr;
   const void* grad_output = nullptr;
 
-  GlobalFold(const Pool& shape, const Groups& items, Arena& arena) : pool(shape), groups(items) {
+  GlobalFold(Arena& arena, const Pool& shape, const Groups& items) : pool(shape), groups(items) {
     constexpr int kLeastPartRows = 128;
     const int wanted = std::min(4 * multiprocessor_count(), groups.table.rows / kLeastPartRows);
     parts = std::max(1, wanted / std::max(groups.count, 1));
@@ -183,15 +183,13 @@ void pool_short_groups(const Pool& pool, const Groups& groups, const float* edge
 }
 
 size_t global_pool_workspace(const Pool& pool, const Groups& groups) {
-  Arena arena;
-  GlobalFold(pool, groups, arena);
-  return arena.bytes();
+  return bytes_taken<GlobalFold>(pool, groups);
 }
 
 void global_pool(const Pool& pool, const Groups& groups, const void* features, void* output, void* workspace,
                  cudaStream_t stream) {
   Arena arena(workspace);
-  GlobalFold fold(pool, groups, arena);
+  GlobalFold fold(arena, pool, groups);
   fold.features = features;
   fold.output = output;
   run_fold(fold, stream);
@@ -204,7 +202,7 @@ void global_pool_backward(const Pool& pool, const Groups& groups, const PoolGrad
   spread.totals = groups.sizes;
   if (pool.kind != PoolKind::max) return gather_pool_backward(spread, gradient, kUsualWalk, nullptr, stream);
   Arena arena(workspace);
-  GlobalFold fold(pool, groups, arena);
+  GlobalFold fold(arena, pool, groups);
   fold.features = gradient.features;
   fold.maxima = gradient.saved_output;
   fold.grad_output = gradient.grad_output;

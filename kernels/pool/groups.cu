@@ -39,16 +39,7 @@ __global__ void count_up_kernel(int32_t* positions, int count) {
 }
 
 __device__ __forceinline__ int keys_below(const uint32_t* keys, int count, uint32_t limit) {
-  int first = 0;
-  for (int last = count; first < last;) {
-    const int middle = first + (last - first) / 2;
-    if (keys[middle] < limit) {
-      first = middle + 1;
-    } else {
-      last = middle;
-    }
-  }
-  return first;
+  return partition_point(0, count, [&](int at) { return keys[at] < limit; });
 }
 
 __global__ void find_starts_kernel(Groups groups, const uint32_t* sorted_keys, int entries) {
@@ -69,11 +60,7 @@ __global__ void list_batches_kernel(RowSet rows, int batches, int32_t* entries) 
 
 }  // namespace
 
-size_t group_scratch_bytes(const Table& table, int count) {
-  Arena arena;
-  GroupSort(arena, table, count);
-  return arena.bytes();
-}
+size_t group_scratch_bytes(const Table& table, int count) { return bytes_taken<GroupSort>(table, count); }
 
 void build_groups(const Groups& groups, void* scratch, cudaStream_t stream) {
   Arena arena(scratch);

@@ -1,7 +1,6 @@
 #include "kernels/conv/implicit/gemm.hpp"
 
 #include "kernels/common/channels.cuh"
-#include "kernels/common/mma.cuh"
 
 namespace latticebench::kernels {
 namespace {
@@ -90,7 +89,7 @@ void pad_rows(const void* rows, int count, int row_bytes, void* padded, cudaStre
     launch_early(pad_chunks<Unit>, grid_for(chunks), stream, static_cast<const Unit*>(rows), chunks,
                  row_bytes / static_cast<int>(sizeof(Unit)), static_cast<uint4*>(padded));
   };
-  row_bytes % 4 == 0 ? copy_in(uint32_t{}) : copy_in(uint8_t{});
+  row_bytes % 4 == 0 ? copy_in(uint32_t{}) : row_bytes % 2 == 0 ? copy_in(uint16_t{}) : copy_in(uint8_t{});
 }
 
 ImplicitGemm::ImplicitGemm(const GemmKernel& kernel, const GemmProblem& problem, int splits)

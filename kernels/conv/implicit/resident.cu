@@ -178,8 +178,8 @@ __global__ __launch_bounds__(Config::kWarpgroups* kWarpgroup, Config::kOccupancy
   fence_async_proxy();
   __syncthreads();
   const int worker = warp_id() / 4 * gridDim.x + blockIdx.x;
-  const bool loads_weights =
-      threadIdx.x == blockDim.x - 32;  // the last warpgroup's first tile is the shortest
+  // The last warpgroup's first tile is the shortest.
+  const bool loads_weights = threadIdx.x == blockDim.x - 32;
   if (worker < gemm.schedule.tiles) prefetch_to_l2(gemm.schedule.queue + worker);
   if (loads_weights) prefetch_weights(gemm, kTapBytes<Config>);
   await_previous_kernel();

@@ -116,15 +116,14 @@ __global__ __launch_bounds__(S::kThreads,
   __syncthreads();
   // Each role awaits the previous kernel itself, after its set-up.
   const int warp = warp_id();
-  const Role role = S::role_of(warp);
-  if (role == Role::multiplier) {
+  if (S::is_multiplier(warp)) {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(S::kMultiplierRegisters));
     multiply_tiles<T>(gemm, rings, first_stage, warp);
   } else {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(S::kLoaderRegisters));
-    if (role == Role::gatherer) return gather_rows(gemm, rings, first_stage);
-    if (role == Role::scheduler) return schedule_batches(gemm, rings);
-    if (role == Role::weight_loader) return load_weights(gemm, rings, first_stage);
+    if (S::is_gatherer(warp)) return gather_rows(gemm, rings, first_stage);
+    if (S::is_scheduler(warp)) return schedule_batches(gemm, rings);
+    if (S::is_weight_loader(warp)) return load_weights(gemm, rings, first_stage);
   }
 #else
   __trap();

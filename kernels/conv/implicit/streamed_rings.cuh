@@ -13,8 +13,6 @@
 // can be the slowest, so all keep their per-stage work small.
 namespace latticebench::kernels::streamed {
 
-enum class Role { multiplier, gatherer, scheduler, weight_loader, idle };
-
 // A configuration, and what follows from it.
 template <class Config>
 struct Shape : Config {
@@ -35,12 +33,12 @@ struct Shape : Config {
   static constexpr int kMultiplierRegisters = kOccupancy == 1 ? 184 : 80;
   static constexpr int kLoaderRegisters = kOccupancy == 1 ? 72 : 48;
 
-  __device__ static Role role_of(int warp) {
-    constexpr int kFirstGatherer = 2 * kWarpgroup / 32, kScheduler = kFirstGatherer + kGatherers / 32;
-    if (warp < kFirstGatherer) return Role::multiplier;
-    if (warp < kScheduler) return Role::gatherer;
-    return warp == kScheduler ? Role::scheduler : warp == kScheduler + 1 ? Role::weight_loader : Role::idle;
-  }
+  // The roles in the order of their warps; any further warp is idle.
+  static constexpr int kFirstGatherer = 2 * kWarpgroup / 32, kScheduler = kFirstGatherer + kGatherers / 32;
+  __device__ static bool is_multiplier(int warp) { return warp < kFirstGatherer; }
+  __device__ static bool is_gatherer(int warp) { return !is_multiplier(warp) && warp < kScheduler; }
+  __device__ static bool is_scheduler(int warp) { return warp == kScheduler; }
+  __device__ static bool is_weight_loader(int warp) { return warp == kScheduler + 1; }
 
   // Adjacent gatherers copy a row's adjacent chunks. Each takes kPasses adjacent rows of a group, whose
   // indices are then one load, and puts them kRowsPerPass apart.

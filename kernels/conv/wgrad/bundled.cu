@@ -202,7 +202,7 @@ __global__ void __launch_bounds__(kBundledThreads, 1)
   const WgradBlock block(arguments, kPanelChannels, kPanelChannels);
   if (block.share.pairs == 0) return;
   const int warp = warp_id();
-  if (role_of(warp, kMultipliers) == Role::multiplier) return multiply_tiles<T>(arguments, block, ring, warp);
+  if (is_multiplier(warp, kMultipliers)) return multiply_tiles<T>(arguments, block, ring, warp);
   gather_tiles(arguments, block, ring, warp - 4 * kMultipliers);
 #else
   __trap();

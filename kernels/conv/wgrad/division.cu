@@ -10,40 +10,25 @@ constexpr int kLoadClasses = 16;
 
 // The tap's first item whose y is at least `column`.
 __device__ int first_item_from(const TapEdges& edges, int tap, int column) {
-  int low = edges.lists.starts[tap];
-  int high = edges.lists.starts[tap + 1];
+  const int low = edges.lists.starts[tap], high = edges.lists.starts[tap + 1];
   if (column == 0) return low;
   if (column == edges.columns) return high;
-  while (low < high) {
-    const int middle = low + (high - low) / 2;
-    if (edges.lists.pairs[middle].y < column) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return partition_point(low, high, [&](int item) { return edges.lists.pairs[item].y < column; });
 }
 
 // The fewest pairs per worker, in whole groups, with which the workers suffice.
 __device__ int least_load(const TapShare* shares, int taps, int workers) {
   int longest = 0;
   for (int tap = lane_id(); tap < taps; tap += 32) longest = max(longest, shares[tap].pairs);
-  int low = kLeastSharePairs / kGroupRows;
-  int high = ceil_div<int>(~warp_min(~longest), kGroupRows);
-  while (low < high) {
-    const int middle = (low + high) / 2;
+  const int most_groups = ceil_div<int>(~warp_min(~longest), kGroupRows);
+  const auto needs_more = [&](int groups) {
     unsigned needed = 0;
     for (int tap = lane_id(); tap < taps; tap += 32)
-      needed += ceil_div(shares[tap].pairs, middle * kGroupRows);
+      needed += ceil_div(shares[tap].pairs, groups * kGroupRows);
     // The cap keeps the sum from wrapping.
-    if (warp_sum(min(needed, 1U << 20)) > static_cast<unsigned>(workers)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low * kGroupRows;
+    return warp_sum(min(needed, 1U << 20)) > static_cast<unsigned>(workers);
+  };
+  return kGroupRows * partition_point(kLeastSharePairs / kGroupRows, most_groups, needs_more);
 }
 
 // A warp per band. A lane reads only the TapShares that it wrote.

@@ -14,10 +14,7 @@ constexpr int kPanelRowBytes = 128;
 constexpr int kPanelBytes = kPanelRows * kPanelRowBytes;
 
 // A block's first warpgroups multiply the stages that its last one gathers.
-enum class Role { multiplier, gatherer };
-__device__ __forceinline__ Role role_of(int warp, int multiplying_warpgroups) {
-  return warp < 4 * multiplying_warpgroups ? Role::multiplier : Role::gatherer;
-}
+__device__ __forceinline__ bool is_multiplier(int warp, int warpgroups) { return warp < 4 * warpgroups; }
 
 // The whole block must call this. Of a gathering warp every lane arrives, and of a multiplying warp one.
 template <int kMostStages>

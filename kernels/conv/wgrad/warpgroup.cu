@@ -141,8 +141,7 @@ __global__ void __launch_bounds__(Tile::kThreads, Tile::kLeastBlocks)
   const WgradBlock block(arguments, Tile::kIn, Tile::kOut);
   if (block.share.pairs == 0) return;
   const int warp = warp_id();
-  if (role_of(warp, Tile::kMultipliers) == Role::multiplier)
-    return multiply_steps<T, Tile>(arguments, block, ring, warp);
+  if (is_multiplier(warp, Tile::kMultipliers)) return multiply_steps<T, Tile>(arguments, block, ring, warp);
   gather_steps<Tile>(arguments, block, ring);
 #else
   __trap();
