@@ -32,6 +32,10 @@ enum { LB_COORDS = 1, LB_TABLE = 2, LB_REVERSED_TABLE = 4, LB_PAIRS = 8 };
 /* Roundings to the layer's dtype that a plan can declare. Each widens the error bound by its own term. */
 enum { LB_ROUNDS_TAP_PARTIALS = 1, LB_ROUNDS_RUNNING_TOTAL = 2, LB_ROUNDS_DERIVED_OPERAND = 4 };
 
+/* The kernels round tf32 inputs themselves, to the nearest and ties to even, and are given any floats.
+   Without this the harness rounds them, and its time for that counts. It widens no bound. */
+enum { LB_ROUNDS_TF32_INPUTS = 8 };
+
 /* What one configuration needs for one problem. It starts as all zeros. */
 typedef struct lb_plan {
   uint32_t maps;

@@ -64,9 +64,8 @@ void claim_inputs(FileClaims& claims, const worker::Setup& setup, const Sweep& s
 
 VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning) {
   VariantList variants = builtin_variants();
-  const size_t builtin_count = variants.size();
   for (const std::string& path : plugins) add_plugin_variants(path, variants);
-  tune::add_auto_variants(variants, builtin_count, tuning);
+  tune::add_auto_variants(variants, tuning);
   return variants;
 }
 

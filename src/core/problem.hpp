@@ -20,6 +20,11 @@ struct Problem {
   int64_t rows_out() const { return output ? output->size() : points->size(); }
 };
 
+// Edges per output row.
+inline double density_of(int64_t edges, int64_t rows) {
+  return rows == 0 ? 0 : static_cast<double>(edges) / static_cast<double>(rows);
+}
+
 // Multiplies and adds that the mathematics needs: none for padding or for absent neighbours.
 double useful_flop(const Problem& problem);
 

@@ -89,13 +89,21 @@ struct Native {
   static double decode(T stored) { return stored; }
 };
 
+// Stored whole, as a caller's tensors are, so that a kernel which forgets to round them is caught.
+struct UnroundedTf32 : Native<float> {
+  static double decode(float stored) {
+    using Rounded = NarrowFloat<uint32_t, 8, 10, true>;
+    return Rounded::decode(Rounded::encode(stored));
+  }
+};
+
 template <class Action>
 auto with_codec(Element element, Action action) {
   switch (element) {
     case Element::f32:
       return action(Native<float>{});
     case Element::tf32:
-      return action(NarrowFloat<uint32_t, 8, 10, true>{});
+      return action(UnroundedTf32{});
     case Element::f16:
       return action(TabulatedHalf{});
     case Element::bf16:

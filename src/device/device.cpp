@@ -24,7 +24,7 @@ std::unique_ptr<Device> open_device(DeviceKind kind, int ordinal) {
   return kind == DeviceKind::cpu ? cpu::open_cpu() : open_gpu(ordinal);
 }
 
-#ifndef LATTICEBENCH_HAS_CUDA
+#ifdef LATTICEBENCH_CPU_ONLY
 
 DeviceSurvey survey_gpus() { return {{}, "this build has no CUDA"}; }
 

@@ -61,8 +61,7 @@ Timing Bench::time(Sampler& sampler, const Effort& effort, const std::function<v
 
 double Bench::build_us(ProductEntry& entry) {
   if (!entry.build_us) {
-    const TimedWork work{.enqueue = [&] { entry.product->build(); },
-                         .synchronises = entry.product->synchronises()};
+    const TimedWork work{.enqueue = [&] { entry.build(); }, .synchronises = entry.part->waits};
     entry.build_us = time(*sampler(work, Effort::brief()), Effort::brief()).median;
   }
   return *entry.build_us;

@@ -40,8 +40,8 @@ NamedBuffers DeviceOperands::named(Which which) const {
   return buffers;
 }
 
-void DeviceOperands::bind(Buffers& buffers) const {
-  for (const auto& [spec, buffer] : entries_) buffers.set(spec.role, buffer.data());
+void DeviceOperands::bind(Arrays& arrays) const {
+  for (const auto& [spec, buffer] : entries_) arrays[spec.role] = {buffer.data(), buffer.bytes()};
 }
 
 void DeviceOperands::fill(std::byte value, Which which) {

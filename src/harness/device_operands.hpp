@@ -32,7 +32,7 @@ class DeviceOperands {
   const Buffer& at(Role role) const;
   NamedBuffers named(Which which = Which::all) const;
 
-  void bind(Buffers& buffers) const;
+  void bind(Arrays& arrays) const;
   void fill(std::byte value, Which which = Which::all);
   void poison(Which which = Which::all) { fill(kPoison, which); }
   // From operands of the same specs.

@@ -12,15 +12,6 @@
 namespace lb::harness {
 namespace {
 
-int64_t stored_bytes(const ProductStore& store) {
-  size_t bytes = 0;
-  for (const auto& [key, entry] : store.products) {
-    for (const Buffer& buffer : entry->kept) bytes += buffer.bytes();
-    for (const Buffer& buffer : entry->scratch) bytes += buffer.bytes();
-  }
-  return static_cast<int64_t>(bytes);
-}
-
 void mark_failed(Result& result, Status status, const std::string& reason) {
   result.status = status;
   result.reason = reason;
@@ -76,7 +67,7 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
   }
   if (effort.once) attempt.configs.resize(1);
 
-  if (stored_bytes(store_) > device.memory_bytes / 4) store_ = {};
+  if (store_.maps && std::cmp_greater(store_.maps->bytes(), device.memory_bytes / 4)) store_ = {};
   for (;; attempt.short_of_memory = true) {
     Result result = blank;
     evidence_ = {};

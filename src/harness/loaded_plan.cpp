@@ -45,7 +45,7 @@ void LoadedPlan::pack(double* pack_us) {
 void LoadedPlan::launch_directly() {
   Device& device = bench_->device();
   bench_->stay(plan_->config());
-  data_->inputs().bind(plan_->buffers());
+  data_->inputs().bind(plan_->arrays());
   data_->outputs().poison();
   plan_->poison();
   Seal fresh_maps(device);
@@ -88,7 +88,7 @@ void LoadedPlan::launch_after_decoy(bool spoil_leftovers) {
   data_->outputs().poison();
   plan_->poison();
   bench_->enter(plan_->config());
-  data_->inputs().bind(plan_->buffers());
+  data_->inputs().bind(plan_->arrays());
   plan_->enqueue();
   bench_->device().synchronise();
   record();
@@ -137,7 +137,7 @@ void LoadedPlan::finish() {
 
 // On a GPU, work that strays to another stream runs now and is missing from every replay.
 void LoadedPlan::record() {
-  data_->inputs().bind(plan_->buffers());
+  data_->inputs().bind(plan_->arrays());
   if (recorded_) return;
   bench_->stay(plan_->config());
   const auto enqueue = [this] { plan_->enqueue(); };

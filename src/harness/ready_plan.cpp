@@ -14,25 +14,25 @@ ReadyPlan::ReadyPlan(Device& device, ProductStore& store, const Problem& problem
       plan_(variant.plan(*context_, config)),
       workspace_(device, plan_->traits().workspace_bytes),
       packed_(device, plan_->traits().packed_bytes) {
-  buffers_.workspace = workspace_.data();
-  buffers_.packed = packed_.data();
+  arrays_.workspace = {workspace_.data(), workspace_.bytes()};
+  arrays_.packed = {packed_.data(), packed_.bytes()};
 }
 
 bool ReadyPlan::waits_for_host(bool with_products) const {
-  const auto waits = [](const auto& entry) { return entry->product->synchronises(); };
+  const auto waits = [](const auto& entry) { return entry->part->waits; };
   return traits().synchronises || (with_products && std::ranges::any_of(products(), waits));
 }
 
 void ReadyPlan::bind(const DeviceOperands& inputs, const DeviceOperands& outputs) {
-  inputs.bind(buffers_);
-  outputs.bind(buffers_);
+  inputs.bind(arrays_);
+  outputs.bind(arrays_);
   packed_.poison();
   const ProfilerRange range("pack");
   pack();
 }
 
 void ReadyPlan::build_products() {
-  for (const auto& entry : products()) entry->product->build();
+  for (const auto& entry : products()) entry->build();
 }
 
 void ReadyPlan::enqueue() {
@@ -44,8 +44,8 @@ void ReadyPlan::poison() {
   workspace_.poison();
   if (!is_one_shot()) return;
   for (const auto& entry : products()) {
-    for (Buffer& buffer : entry->kept) buffer.poison();
-    for (Buffer& buffer : entry->scratch) buffer.poison();
+    for (Buffer* buffer : entry->kept) buffer->poison();
+    for (Buffer* buffer : entry->scratch) buffer->poison();
   }
 }
 
@@ -58,7 +58,7 @@ NamedBuffers ReadyPlan::given() const {
 NamedBuffers ReadyPlan::maps() const {
   NamedBuffers buffers;
   for (const auto& entry : products()) {
-    for (const Buffer& buffer : entry->kept) buffers.push_back({"map product " + entry->name, &buffer});
+    for (const Buffer* buffer : entry->kept) buffers.push_back({"map product " + entry->name(), buffer});
   }
   return buffers;
 }
@@ -66,8 +66,8 @@ NamedBuffers ReadyPlan::maps() const {
 NamedBuffers ReadyPlan::all_buffers() const {
   NamedBuffers scratch{{"workspace", &workspace_}};
   for (const auto& entry : products()) {
-    for (const Buffer& buffer : entry->scratch)
-      scratch.push_back({"scratch memory of " + entry->name, &buffer});
+    for (const Buffer* buffer : entry->scratch)
+      scratch.push_back({"scratch memory of " + entry->name(), buffer});
   }
   return joined({scratch, packed(), maps(), given()});
 }

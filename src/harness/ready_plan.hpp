@@ -27,10 +27,10 @@ class ReadyPlan {
 
   // Points the plan at these operands, which must outlive its launches, and packs the weights.
   void bind(const DeviceOperands& inputs, const DeviceOperands& outputs);
-  Buffers& buffers() { return buffers_; }
-  void pack() { plan_->pack(buffers_); }
+  Arrays& arrays() { return arrays_; }
+  void pack() { plan_->pack(arrays_); }
   void build_products();
-  void launch() { plan_->launch(buffers_); }
+  void launch() { plan_->launch(arrays_); }
   // The work that time_us measures: the launch, after build_products() in a one_shot pass.
   void enqueue();
 
@@ -52,7 +52,7 @@ class ReadyPlan {
   std::unique_ptr<Plan> plan_;
   Buffer workspace_;
   Buffer packed_;
-  Buffers buffers_;
+  Arrays arrays_;
 };
 
 struct Applied {

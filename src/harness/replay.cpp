@@ -32,7 +32,7 @@ struct LiveStep {
 void enqueue_steps(std::deque<LiveStep>& steps, const ReplayOptions& options) {
   for (LiveStep& step : steps) {
     if (options.maps) {
-      for (ProductEntry* entry : step.new_products) entry->product->build();
+      for (ProductEntry* entry : step.new_products) entry->build();
     }
     if (options.packing) step.plan.pack();
     step.plan.launch();

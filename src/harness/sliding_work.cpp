@@ -47,7 +47,7 @@ void SlidingWork::run_to_real_fill(int launches) {
 
 TimedWork SlidingWork::ending_at(int last_position) {
   const auto aim = [this, last_position](int following) {
-    for (const Part& part : parts_) part.tape->aim(part.plan->buffers(), last_position + following);
+    for (const Part& part : parts_) part.tape->aim(part.plan->arrays(), last_position + following);
   };
   return {.enqueue = enqueue_, .synchronises = synchronises_, .announce = aim};
 }

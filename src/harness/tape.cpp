@@ -53,9 +53,10 @@ Tape::Tape(Device& device, const Layer& layer, const Operands& real, const Devic
   }
 }
 
-void Tape::aim(Buffers& buffers, int position) const {
+void Tape::aim(Arrays& arrays, int position) const {
   for (const Track& track : tracks_) {
-    buffers.set(track.role, static_cast<std::byte*>(track.stage.data()) + kStepBytes * position);
+    arrays[track.role] = {static_cast<std::byte*>(track.stage.data()) + kStepBytes * position,
+                          track.stage.bytes() - kTravelBytes};
   }
 }
 

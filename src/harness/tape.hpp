@@ -20,7 +20,7 @@ class Tape {
 
   Tape(Device& device, const Layer& layer, const Operands& real, const DeviceOperands& uploaded);
 
-  void aim(Buffers& buffers, int position) const;
+  void aim(Arrays& arrays, int position) const;
   // No position shows the real fill.
   void stage_unseen(Random& random) const;
   void stage_real(int position) const;

@@ -121,7 +121,7 @@ void Trial::describe(Result& result) const {
   result.packed_bytes = static_cast<int64_t>(plan_.traits().packed_bytes);
   result.schedule_bytes = 0;
   for (const auto& entry : plan_.products()) {
-    for (const Buffer& buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer.bytes());
+    for (const Buffer* buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer->bytes());
   }
   const int bits = result.numerics.accumulator_bits;
   if (bits < kFewestAccumulatorBits) {
@@ -136,7 +136,7 @@ void Trial::measure_map_costs(Result& result) {
   bench_->enter(config());
   for (const auto& entry : plan_.products()) {
     const double microseconds = bench_->build_us(*entry);
-    result.schedule_parts_us[entry->name] += microseconds;
+    result.schedule_parts_us[entry->name()] += microseconds;
     result.shared_products_us[entry->id] = microseconds;
     // A one_shot time leaves nothing out.
     if (result.layer.pass != Pass::one_shot) result.schedule_us += microseconds;

@@ -158,7 +158,7 @@ class Filler {
   }
 
   // Codes run from -half to half - 1.
-  int half_range() const { return layer_.weights == Quantisation::int8 ? 128 : 8; }
+  int half_range() const { return layer_.weights == Quantisation::i8 ? 128 : 8; }
 
   double scale(int64_t pair) const {
     const double draw = unit_real(random_bits(stream(Role::scales), pair));

@@ -150,7 +150,7 @@ class OperandReader {
                    std::span<const double> values) const {
     if (operand.element == Element::i32) return arrays_->require_integers(file, values, -1, INT32_MAX);
     if (operand.element == Element::i8) {
-      const int half = layer_.weights == Quantisation::int8 ? 128 : 8;
+      const int half = layer_.weights == Quantisation::i8 ? 128 : 8;
       return arrays_->require_integers(file, values, -half, half - 1);
     }
     if (operand.role >= Role::output) return;  // a wrong output gets a verdict, not an error

@@ -9,9 +9,6 @@
 namespace lb::tune {
 namespace {
 
-// It runs every convolution, and any other that can is faster.
-constexpr const char* kLastResort = "direct";
-
 template <class Enum>
 std::vector<Enum> every() {
   std::vector<Enum> values(names_of(Enum{}).size());
@@ -19,103 +16,71 @@ std::vector<Enum> every() {
   return values;
 }
 
-struct Sources {
-  VariantList all;
-  VariantList fallbacks;  // in the order that they are asked, after a layer's specialists
-  std::optional<Table> table;
-  std::string table_path;
-};
-
 class AutoVariant : public Variant {
  public:
-  AutoVariant(DeviceKind device, Sources sources)
+  AutoVariant(DeviceKind device, VariantList others, std::optional<Table> table, std::string table_path)
       : Variant({kAutoName, device, "picks another variant, by the --tuning table or by a built-in rule",
                  every<Op>(), every<Pass>(), every<Dtype>()}),
-        sources_(std::move(sources)) {}
+        others_(std::move(others)),
+        table_(std::move(table)),
+        table_path_(std::move(table_path)) {}
 
   std::vector<std::string> configs(const Problem& problem, const DeviceInfo& device) const override {
-    const Pick chosen = pick(problem, device);
-    const std::string& name = chosen.variant->info().name;
-    return {name == kAutoName ? chosen.config : name + "-" + chosen.config};
+    const latticebench::Choice chosen = pick(problem, device);
+    return {chosen.variant + "-" + chosen.config};
   }
 
   std::unique_ptr<Plan> plan(PlanContext& context, const std::string& /*config*/) const override {
-    const Pick chosen = pick(context.problem(), context.device().info());
-    return chosen.variant->plan(context, chosen.config);
+    const latticebench::Choice chosen = pick(context.problem(), context.device().info());
+    return named(chosen.variant).plan(context, chosen.config);
   }
 
  protected:
   std::optional<std::string> obstacle(const Problem& problem, const DeviceInfo& device) const override {
-    if (pick(problem, device).variant != nullptr) return std::nullopt;
+    if (!pick(problem, device).variant.empty()) return std::nullopt;
     return "no built-in variant can run this case";
   }
 
  private:
-  struct Pick {
-    const Variant* variant = nullptr;
-    std::string config;
-  };
-
   const Variant& named(const std::string& name) const {
-    for (const auto& variant : sources_.all) {
+    for (const auto& variant : others_) {
       if (variant->info().name == name) return *variant;
     }
     throw InputError(text(
         "{}: the table uses the variant \"{}\", which this build lacks; if it is a plug-in's, add --plugin",
-        sources_.table_path, name));
+        table_path_, name));
   }
 
-  Pick from_table(const Table& table, const Problem& problem, const DeviceInfo& device) const {
-    require_device(table, sources_.table_path, device);
-    for (const TableEntry* entry :
-         table.near(TableKey::of(problem.layer, problem.rows_out(), problem.edges))) {
-      const Variant& variant = named(entry->variant);
-      if (!variant.why_unsupported(problem, device) &&
-          std::ranges::count(variant.configs(problem, device), entry->config) > 0) {
-        return {&variant, entry->config};
-      }
-    }
-    return {};
+  // As latticebench::choose, but a table's winner may also be a plug-in's.
+  latticebench::Choice pick(const Problem& problem, const DeviceInfo& device) const {
+    if (!table_) return choose_by_rule(problem, device);
+    require_device(*table_, table_path_, device);
+    const auto can_run = [&](const TableEntry& entry) {
+      const Variant& variant = named(entry.variant);
+      return !variant.why_unsupported(problem, device) &&
+             std::ranges::count(variant.configs(problem, device), entry.config) > 0;
+    };
+    const TableEntry* entry =
+        nearest_entry(table_->entries, key_of(problem.layer, problem.rows_out(), problem.edges), can_run);
+    return entry != nullptr ? latticebench::Choice{entry->variant, entry->config}
+                            : choose_by_rule(problem, device);
   }
 
-  Pick pick(const Problem& problem, const DeviceInfo& device) const {
-    if (sources_.table) {
-      if (Pick tuned = from_table(*sources_.table, problem, device); tuned.variant != nullptr) return tuned;
-    }
-    VariantList asked = sources_.fallbacks;
-    std::stable_partition(asked.begin(), asked.end(),
-                          [&](const auto& variant) { return variant->specialises_in(problem.layer); });
-    for (const auto& variant : asked) {
-      if (!variant->why_unsupported(problem, device))
-        return {variant.get(), variant->configs(problem, device).front()};
-    }
-    return {};
-  }
-
-  Sources sources_;
+  VariantList others_;
+  std::optional<Table> table_;
+  std::string table_path_;
 };
-
-int fallback_rank(const std::shared_ptr<const Variant>& variant) {
-  if (variant->info().name == kAutoName) return 0;
-  return variant->info().name == kLastResort ? 2 : 1;
-}
 
 }  // namespace
 
-void add_auto_variants(VariantList& variants, size_t builtin_count, const std::string& table_path) {
-  const VariantList listed = variants;
-  std::erase_if(variants, [](const auto& variant) { return variant->info().name == kAutoName; });
+void add_auto_variants(VariantList& variants, const std::string& table_path) {
   const std::optional<Table> table =
       table_path.empty() ? std::nullopt : std::optional(read_table(table_path));
   for (const DeviceKind device : every<DeviceKind>()) {
-    Sources sources{.table = table, .table_path = table_path};
-    for (size_t i = 0; i < listed.size(); ++i) {
-      if (listed[i]->info().device != device) continue;
-      sources.all.push_back(listed[i]);
-      if (i < builtin_count) sources.fallbacks.push_back(listed[i]);
-    }
-    std::ranges::stable_sort(sources.fallbacks, {}, fallback_rank);
-    if (!sources.all.empty()) variants.push_back(std::make_shared<AutoVariant>(device, std::move(sources)));
+    VariantList others = variants;
+    std::erase_if(others, [&](const auto& variant) { return variant->info().device != device; });
+    if (!others.empty())
+      variants.push_back(std::make_shared<AutoVariant>(device, std::move(others), table, table_path));
   }
 }
 

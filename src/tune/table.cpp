@@ -1,7 +1,6 @@
 #include "tune/table.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -9,48 +8,12 @@
 namespace lb::tune {
 namespace {
 
-// The product of the ratios in rows and in density past which the built-in rule is the better guess.
-constexpr double kFarthestRatio = 8;
-
-Layer essentials(Layer layer) {
-  layer.bias = false;
-  layer.relu = false;
-  layer.window.extent.reset();
-  return layer;
-}
-
-double distance(const TableKey& one, const TableKey& other) {
-  const auto apart = [](double a, double b, double least) {
-    return std::abs(std::log(std::max(a, least) / std::max(b, least)));
-  };
-  constexpr double kLeastDensity = 0.01;
-  constexpr double kInexactLayer = 0.05;
-  return apart(static_cast<double>(one.rows), static_cast<double>(other.rows), 1) +
-         apart(one.density, other.density, kLeastDensity) + (one.layer == other.layer ? 0 : kInexactLayer);
-}
-
-bool is_same_key(const TableKey& one, const TableKey& other) {
+bool is_same_key(const TuningKey& one, const TuningKey& other) {
   constexpr double kStoredRounding = 1e-3;
-  return one.layer == other.layer && distance(one, other) < kStoredRounding;
+  return one.layer == other.layer && distance(one, other).value_or(1) < kStoredRounding;
 }
 
 }  // namespace
-
-TableKey TableKey::of(const Layer& layer, int64_t rows, int64_t edges) {
-  return {layer, rows, rows == 0 ? 0 : static_cast<double>(edges) / static_cast<double>(rows)};
-}
-
-std::vector<const TableEntry*> Table::near(const TableKey& key) const {
-  std::vector<const TableEntry*> found;
-  const Layer wanted = essentials(key.layer);
-  for (const TableEntry& entry : entries) {
-    if (essentials(entry.key.layer) == wanted && distance(entry.key, key) <= std::log(kFarthestRatio)) {
-      found.push_back(&entry);
-    }
-  }
-  std::ranges::stable_sort(found, {}, [&](const TableEntry* entry) { return distance(entry->key, key); });
-  return found;
-}
 
 size_t Table::keep_from(const Table& earlier) {
   std::vector<TableEntry> kept_entries = earlier.entries;

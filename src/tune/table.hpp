@@ -3,27 +3,26 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <latticebench/tuning.hpp>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "core/problem.hpp"
 #include "core/result.hpp"
 
 namespace lb::tune {
 
 inline constexpr int kTableVersion = 1;
 
-// What an entry is found by.
-struct TableKey {
-  Layer layer = bare_layer();
-  int64_t rows = 0;    // the forward pass's output rows
-  double density = 0;  // edges per such row
+using latticebench::TuningKey;
 
-  static TableKey of(const Layer& layer, int64_t rows, int64_t edges);
-};
+inline TuningKey key_of(const Layer& layer, int64_t rows, int64_t edges) {
+  return {layer, rows, density_of(edges, rows)};
+}
 
 struct TableEntry {
-  TableKey key;
+  TuningKey key{bare_layer()};
   std::string variant, config;
   std::string case_id;     // where it was tuned
   double time_us = 0;      // measured after it had won
@@ -43,9 +42,6 @@ struct Table {
   std::vector<TableEntry> entries;
   std::vector<TunedNetwork> networks;
 
-  // The entries that may serve a layer, the nearest in rows and density first. Their bias, activation and
-  // extent may differ, which seldom changes the winner.
-  std::vector<const TableEntry*> near(const TableKey& key) const;
   // Takes those of the other's entries and networks that this table has not tuned again.
   // Gives the number of those entries.
   size_t keep_from(const Table& earlier);

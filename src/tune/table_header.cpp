@@ -22,6 +22,13 @@ constexpr const char* kEntryType = R"(struct Entry {
   double density;  // edges per such row
   const char* variant;
   const char* config;
+  int padding[3];
+  bool bias;
+  bool relu;
+  int weight_group;
+  const char* reduce;
+  const char* interpolation;
+  const char* layout;
 };
 )";
 
@@ -40,12 +47,15 @@ std::string braced(const Axes& axes) { return text("{{{}, {}, {}}}", axes[0], ax
 std::string entry_line(const TableEntry& entry) {
   const Layer& layer = entry.key.layer;
   const Window& window = layer.window;
-  return text("    {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:.4f}, {}, {}}},\n",
-              literal(name_of(layer.op)), literal(name_of(layer.pass)), literal(name_of(layer.dtype)),
-              literal(name_of(layer.support)), braced(window.kernel), braced(window.stride),
-              braced(window.dilation), layer.channels_in, layer.channels_out, layer.groups, layer.normalized,
-              literal(name_of(layer.weights)), entry.key.rows, entry.key.density, literal(entry.variant),
-              literal(entry.config));
+  return text(
+      "    {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:.4f}, {}, {}, {}, {}, {}, {}, {}, {}, "
+      "{}}},\n",
+      literal(name_of(layer.op)), literal(name_of(layer.pass)), literal(name_of(layer.dtype)),
+      literal(name_of(layer.support)), braced(window.kernel), braced(window.stride), braced(window.dilation),
+      layer.channels_in, layer.channels_out, layer.groups, layer.normalized, literal(name_of(layer.weights)),
+      entry.key.rows, entry.key.density, literal(entry.variant), literal(entry.config),
+      braced(window.padding), layer.bias, layer.relu, layer.weight_group, literal(name_of(layer.reduce)),
+      literal(name_of(layer.interpolation)), literal(name_of(layer.layout)));
 }
 
 }  // namespace

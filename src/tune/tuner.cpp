@@ -12,7 +12,7 @@ namespace {
 using worker::Job;
 using Subjects = std::map<std::string, Subject>;  // by case id
 
-TableKey key_of(const Result& result) { return TableKey::of(result.layer, result.rows_out, result.edges); }
+TuningKey key_of(const Result& result) { return tune::key_of(result.layer, result.rows_out, result.edges); }
 
 // Takes the run's cases out of `waiting`.
 std::vector<Subject> network_group(const NetworkRun& run, Subjects& waiting) {
@@ -52,12 +52,13 @@ std::string why_no_winner(const Subject& subject) {
 StepJobs auto_jobs(worker::Worker& worker, const Winners& cases, const Table& table) {
   StepJobs jobs;
   for (const auto& [case_id, result] : cases) {
-    for (const TableEntry* entry : table.near(key_of(*result))) {
-      if (std::ranges::count(worker.configs({case_id, entry->variant}), entry->config) == 0) continue;
+    const auto can_run = [&, &id = case_id](const TableEntry& entry) {
+      return std::ranges::count(worker.configs({id, entry.variant}), entry.config) > 0;
+    };
+    if (const TableEntry* entry = nearest_entry(table.entries, key_of(*result), can_run)) {
       jobs[case_id] = {case_id, entry->variant, entry->config};
-      break;
+      continue;
     }
-    if (jobs.contains(case_id)) continue;
     const std::vector<std::string> configs = worker.configs({case_id, kAutoName});
     if (configs.empty()) return {};
     jobs[case_id] = {case_id, kAutoName, configs.front()};

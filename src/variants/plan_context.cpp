@@ -1,66 +1,97 @@
 #include "variants/plan_context.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "core/text.hpp"
 
 namespace lb {
 namespace {
 
-template <class Entry>
-void add_once(std::vector<std::shared_ptr<Entry>>& list, const std::shared_ptr<Entry>& entry) {
-  if (std::ranges::find(list, entry) == list.end()) list.push_back(entry);
+// The deleter of a block, which is how the harness finds the block's guard bands again.
+struct BufferOwner {
+  std::shared_ptr<Buffer> buffer;
+  void operator()(void* /*memory*/) { buffer.reset(); }
+};
+
+std::vector<Buffer*> buffers_of(const std::vector<latticebench::MapPart::Block>& blocks) {
+  std::vector<Buffer*> buffers(blocks.size());
+  std::ranges::transform(blocks, buffers.begin(), [](const auto& block) {
+    return std::get_deleter<BufferOwner>(block.memory)->buffer.get();
+  });
+  return buffers;
 }
 
 }  // namespace
 
+latticebench::Sites counted_sites(const Problem& problem, DeviceKind device) {
+  const auto counted = [&](const SharedRows& rows) {
+    return rows ? latticebench::Rows{nullptr, static_cast<int>(rows->size()), device, rows->id}
+                : latticebench::Rows{};
+  };
+  latticebench::Sites sites{counted(problem.input), counted(problem.output),
+                            density_of(problem.edges, problem.rows_out()), problem.edges};
+  if (const SharedPoints& points = problem.points) {
+    sites.points = {nullptr,       nullptr,        static_cast<int>(points->size()),
+                    points->voxel, points->origin, device};
+  }
+  return sites;
+}
+
 PlanContext::PlanContext(Device& device, ProductStore& store, Problem problem)
     : device_(&device), store_(&store), problem_(std::move(problem)) {}
 
-ProductEntry& PlanContext::making() {
-  if (under_construction_.empty())
-    throw std::logic_error("only a map product's constructor may ask for memory");
-  return *under_construction_.back();
+void PlanContext::note_given(const std::shared_ptr<GivenEntry>& entry) {
+  if (std::ranges::find(given_, entry) == given_.end()) given_.push_back(entry);
 }
 
-MapProduct& PlanContext::find_or_make(const std::string& name, const std::string& key,
-                                      const std::function<std::unique_ptr<MapProduct>()>& make) {
-  const std::string full_key = name + " " + key;
-  if (!store_->products.contains(full_key)) {
-    auto made = std::make_shared<ProductEntry>();
-    made->name = name;
-    made->id = text("{} {:012x}", name, std::hash<std::string>()(key) & 0xFFFF'FFFF'FFFF);
-    under_construction_.push_back(made.get());
-    try {
-      made->product = make();
-    } catch (...) {
-      under_construction_.pop_back();
-      throw;
+template <class Stored, class T>
+const Stored* PlanContext::upload(const std::string& name, const std::shared_ptr<const void>& owner,
+                                  const std::vector<T>& values) {
+  static_assert(sizeof(T) % sizeof(Stored) == 0);
+  if (!store_->given.contains(&values)) {
+    Buffer buffer(*device_, values.size() * sizeof(T));
+    buffer.upload(values.data());
+    store_->given.emplace(&values, std::make_shared<GivenEntry>(GivenEntry{name, owner, std::move(buffer)}));
+  }
+  const std::shared_ptr<GivenEntry>& entry = store_->given.at(&values);
+  note_given(entry);
+  return static_cast<const Stored*>(entry->buffer.data());
+}
+
+latticebench::Sites PlanContext::sites() {
+  using latticebench::int4;
+  const auto& [layer, input, output, points, edges] = problem_;
+  latticebench::Sites sites = counted_sites(problem_, device_->info().kind);
+  if (input) sites.input.coords = upload<int4>("coordinates", input, input->coords);
+  if (output && !layer.generates_rows() && layer.op != Op::voxelize) {
+    sites.output.coords = upload<int4>("coordinates", output, output->coords);
+  }
+  if (points) {
+    sites.points.positions = upload<double>("points", points, points->positions);
+    sites.points.batch = upload<int32_t>("point batches", points, points->batch);
+  }
+  return sites;
+}
+
+latticebench::Maps& PlanContext::maps() {
+  const auto allocate = [device = device_](size_t bytes) {
+    const auto buffer = std::make_shared<Buffer>(*device, bytes);
+    return std::shared_ptr<void>(buffer->data(), BufferOwner{buffer});
+  };
+  return store_->maps ? *store_->maps : store_->maps.emplace(allocate, stream());
+}
+
+void PlanContext::use(const latticebench::Map& map) {
+  for (const auto& part : map) {
+    std::shared_ptr<ProductEntry>& entry = store_->products[part.get()];
+    if (!entry) {
+      entry = std::make_shared<ProductEntry>(
+          ProductEntry{part, stream(), text("{} {:012x}", part->name, part->id >> 16), buffers_of(part->kept),
+                       buffers_of(part->scratch), given_});
     }
-    under_construction_.pop_back();
-    made->product->build();
-    store_->products.emplace(full_key, std::move(made));
+    used_.push_back(entry);
+    for (const auto& given : entry->given) note_given(given);
   }
-  const std::shared_ptr<ProductEntry>& entry = store_->products.at(full_key);
-  auto& products = under_construction_.empty() ? used_ : making().sources;
-  for (const auto& source : entry->sources) add_once(products, source);
-  add_once(products, entry);
-  for (const auto& data : entry->given) add_once(under_construction_.empty() ? given_ : making().given, data);
-  return *entry->product;
-}
-
-const void* PlanContext::upload_once(const std::string& name, const void* key,
-                                     std::shared_ptr<const void> host, size_t bytes) {
-  if (!store_->given.contains(key)) {
-    Buffer buffer(*device_, bytes);
-    buffer.upload(host.get());
-    store_->given.emplace(key,
-                          std::make_shared<GivenEntry>(GivenEntry{name, std::move(host), std::move(buffer)}));
-  }
-  const std::shared_ptr<GivenEntry>& entry = store_->given.at(key);
-  add_once(under_construction_.empty() ? given_ : making().given, entry);
-  return entry->buffer.data();
 }
 
 }  // namespace lb

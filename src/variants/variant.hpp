@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <latticebench/variants.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,18 +14,9 @@
 
 namespace lb {
 
-// Device pointers for one launch. A role that the pass does not use is null.
-struct Buffers {
-  std::array<void*, kRoleCount> operands{};
-  void* workspace = nullptr;  // poisoned before a checked launch, and holds nothing between launches
-  void* packed = nullptr;     // what pack() wrote
-
-  template <class T = void>
-  T* get(Role role) const {
-    return static_cast<T*>(operands[static_cast<size_t>(role)]);
-  }
-  void set(Role role, void* memory) { operands[static_cast<size_t>(role)] = memory; }
-};
+using latticebench::Arrays;
+// A case outside its three lists is none of the variant's business: a glob leaves it out.
+using latticebench::VariantInfo;
 
 struct PlanTraits {
   size_t workspace_bytes = 0;
@@ -43,24 +34,14 @@ class Plan {
   const PlanTraits& traits() const { return traits_; }
 
   // Once per weights, while the features and gradients are poison. Only enqueues.
-  virtual void pack(const Buffers& /*buffers*/) {}
+  virtual void pack(const Arrays& /*arrays*/) {}
   // Only enqueues, unless the traits say otherwise. Writes every element of every output.
-  virtual void launch(const Buffers& buffers) = 0;
+  virtual void launch(const Arrays& arrays) = 0;
   // FLOP with padding and zero rows counted; none if only the useful ones are done. May synchronise.
   virtual std::optional<double> executed_flop() { return std::nullopt; }
 
  protected:
   PlanTraits traits_;
-};
-
-struct VariantInfo {
-  std::string name;
-  DeviceKind device = DeviceKind::cpu;
-  std::string summary;
-  // A case outside these three lists is none of the variant's business: a glob leaves it out.
-  std::vector<Op> ops;
-  std::vector<Pass> passes;
-  std::vector<Dtype> dtypes;
 };
 
 // A family of kernels. Making one touches no device, so the supervisor can list them.
@@ -70,17 +51,18 @@ class Variant {
   virtual ~Variant() = default;
   const VariantInfo& info() const { return info_; }
 
-  bool covers(const Layer& layer) const;
+  bool covers(const Layer& layer) const { return info_.covers(layer); }
   // Why the variant cannot run the problem on the device; none if it can.
-  std::optional<std::string> why_unsupported(const Problem& problem, const DeviceInfo& device) const;
+  std::optional<std::string> why_unsupported(const Problem& problem, const DeviceInfo& device) const {
+    const std::optional<std::string> reason = info_.why_not_covered(problem.layer, device.kind);
+    return reason ? reason : obstacle(problem, device);
+  }
 
   // For a supported problem: at least one name, the best guess first. Names use letters, digits, '-' and '_'.
   virtual std::vector<std::string> configs(const Problem& /*problem*/, const DeviceInfo& /*device*/) const {
     return {"default"};
   }
   virtual std::unique_ptr<Plan> plan(PlanContext& context, const std::string& config) const = 0;
-  // Whether `auto` should take it for this layer ahead of the variants that are listed before it.
-  virtual bool specialises_in(const Layer& /*layer*/) const { return false; }
 
  protected:
   // The limits beyond info()'s lists.
@@ -97,5 +79,7 @@ using VariantList = std::vector<std::shared_ptr<const Variant>>;
 
 // Every variant of this build.
 VariantList builtin_variants();
+// The built-in one that the library picks when no table speaks; empty if none can run the problem.
+latticebench::Choice choose_by_rule(const Problem& problem, const DeviceInfo& device);
 
 }  // namespace lb

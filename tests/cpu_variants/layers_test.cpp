@@ -89,7 +89,7 @@ Layer random_convolution(Random& random) {
   layer.pass = one_of(random, {Pass::forward, Pass::one_shot});
   layer.dtype = one_of(random, {layer.dtype, layer.dtype, Dtype::fp8});
   if (layer.groups == 1 && !layer.normalized && layer.dtype != Dtype::fp8) {
-    layer.weights = one_of(random, {Quantisation::none, Quantisation::int8, Quantisation::int4});
+    layer.weights = one_of(random, {Quantisation::none, Quantisation::i8, Quantisation::i4});
   }
   return layer;
 }

@@ -34,7 +34,7 @@ class RandomCases {
       layer.normalized = pick({false, false, true});
       layer.relu = pick({false, true});
       if (layer.groups == 1 && !layer.is_backward()) {
-        layer.weights = pick({Quantisation::none, Quantisation::int8, Quantisation::int4});
+        layer.weights = pick({Quantisation::none, Quantisation::i8, Quantisation::i4});
       }
       check_with_some_window(layer);
     }

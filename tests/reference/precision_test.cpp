@@ -37,8 +37,7 @@ RandomCase long_convolution(Random& random, Pass pass, int setting, Dtype dtype)
     layer.channels_in = spread_between(random, 4, 128);
     one.sites.input = bar_of_rows(100);
   }
-  if (setting == 4 && pass == Pass::forward)
-    layer.weights = layer.bias ? Quantisation::int8 : Quantisation::int4;
+  if (setting == 4 && pass == Pass::forward) layer.weights = layer.bias ? Quantisation::i8 : Quantisation::i4;
   return one;
 }
 

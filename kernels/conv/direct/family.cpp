@@ -15,7 +15,7 @@ Weights packed_weights(Call& call) {
     if (call.packs()) pack_direct_weights(layer.dtype, weights, transposed, packed, call.stream);
     return direct_weights(weights, transposed, packed);
   }
-  if (layer.weights == Quantisation::int4) {
+  if (layer.weights == Quantisation::i4) {
     auto* packed = call.packed.take<uint8_t>((weights.count() + 1) / 2);
     if (call.packs()) pack_int4(call.arrays.weights.as<int8_t>(), weights.count(), packed, call.stream);
     weights.values = packed;

@@ -1,7 +1,8 @@
 #include "device/cuda/ceilings.hpp"
 
+#include <latticebench/ceilings.hpp>
+
 #include "device/buffer.hpp"
-#include "device/cuda/cublas.hpp"
 #include "device/cuda/handles.hpp"
 #include "device/cuda/harness_kernels.hpp"
 #include "device/sampling.hpp"
@@ -44,26 +45,23 @@ double measure_copy_rate(Device& device) try {
 }
 
 double measure_matrix_rate(Device& device, Dtype dtype) try {
-  if (why_no_cublas()) return 0;
   const int side = dtype == Dtype::fp32 || device.info().compute_capability < 80 ? 4096 : 8192;
   const size_t count = static_cast<size_t>(side) * side;
   // The halves of one random array are the two factors.
   const Buffer factors = random_elements(device, input_element(dtype), 2 * count);
   const Buffer product(device, count * size_of(output_element(dtype)));
-  const Gemm gemm{.dtype = dtype,
-                  .m = side,
-                  .n = side,
-                  .k = side,
-                  .a = factors.data(),
-                  .b = static_cast<const std::byte*>(factors.data()) + factors.bytes() / 2,
-                  .c = product.data(),
-                  .b_transposed = true};
-  Cublas& cublas = cublas_of(device);
-  return peak_rate(device, 2.0 * side * side * side, [&] { cublas.gemm(gemm); });
-} catch (const kernels::CudaError&) {
+  const Buffer workspace(device, latticebench::kCublasWorkspaceBytes);
+  const auto multiply = [&] {
+    multiply_squares(dtype, side, factors.data(),
+                     static_cast<const std::byte*>(factors.data()) + factors.bytes() / 2, product.data(),
+                     workspace.data(), static_cast<cudaStream_t>(device.stream()));
+  };
+  multiply();
+  return peak_rate(device, 2.0 * side * side * side, multiply);
+} catch (const CudaError&) {
   throw;
 } catch (const std::runtime_error&) {
-  // Too little memory, or a dtype that cuBLAS lacks on this GPU.
+  // Too little memory, no cuBLAS, or a dtype that it lacks on this GPU.
   return 0;
 }
 

@@ -5,7 +5,6 @@
 
 #include "device/cuda/allocator.hpp"
 #include "device/cuda/ceilings.hpp"
-#include "device/cuda/cublas.hpp"
 #include "device/cuda/graph.hpp"
 #include "device/cuda/inspector.hpp"
 #include "device/cuda/stopwatch.hpp"
@@ -83,11 +82,6 @@ class CudaDevice final : public Device {
     return matrix_rates_.at(dtype);
   }
 
-  Cublas& cublas() {
-    if (!cublas_) cublas_.emplace(*this);
-    return *cublas_;
-  }
-
  private:
   // Each member may use those above it, until it is destroyed.
   DeviceInfo info_;
@@ -96,14 +90,11 @@ class CudaDevice final : public Device {
   Transfers transfers_;
   Inspector inspector_;
   std::optional<Stopwatch> stopwatch_;
-  std::optional<Cublas> cublas_;
   std::optional<double> copy_rate_;
   std::map<Dtype, double> matrix_rates_;
 };
 
 }  // namespace
-
-Cublas& cublas_of(Device& device) { return dynamic_cast<CudaDevice&>(device).cublas(); }
 
 }  // namespace cuda
 

@@ -1,25 +1,34 @@
 #pragma once
 
+#include <cuda_runtime_api.h>
+
 #include <memory>
+#include <string>
 #include <type_traits>
 
 #include "core/error.hpp"
-#include "kernels/common/types.hpp"
 
 // Owners of the CUDA runtime's objects.
 namespace lb::cuda {
 
-// As kernels::check, but leaves no error behind for later work to be blamed for.
+struct CudaError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Leaves no error behind for later work to be blamed for.
 inline void require(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
   if (status == cudaErrorMemoryAllocation) throw OutOfMemory(std::string(action) + ": out of memory");
-  throw kernels::CudaError(status, action);
+  throw CudaError(std::string(action) + ": " + cudaGetErrorString(status));
 }
 
 template <auto kDestroy>
 struct DestroyWith {
-  void operator()(auto* handle) const { kDestroy(handle); }
+  template <class Handle>
+  void operator()(Handle* handle) const {
+    kDestroy(handle);
+  }
 };
 
 template <class Handle, auto kDestroy>

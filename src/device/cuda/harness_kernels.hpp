@@ -1,7 +1,8 @@
 #pragma once
 
+#include <cuda_runtime_api.h>
+
 #include "device/inspection.hpp"
-#include "kernels/common/types.hpp"
 
 // The kernels that timing and checking need. Each call only enqueues.
 namespace lb::cuda {

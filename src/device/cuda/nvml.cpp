@@ -1,12 +1,13 @@
 #include "device/cuda/nvml.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 
 #include "device/cuda/handles.hpp"
-#include "device/cuda/shared_library.hpp"
 
 namespace lb::cuda {
 namespace {
@@ -27,15 +28,18 @@ constexpr uint64_t kThrottleReasons = 0x04 | 0x08 | 0x20 | 0x40 | 0x80;
 
 std::optional<NvmlApi> load_nvml() {
   void* library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+  const auto find = [&]<class Function>(const char* name, Function*& function) {
+    function = reinterpret_cast<Function*>(dlsym(library, name));
+    return function != nullptr;
+  };
   NvmlApi api{};
-  const bool usable =
-      library != nullptr && find_symbol(library, "nvmlInit_v2", api.init) &&
-      find_symbol(library, "nvmlSystemGetDriverVersion", api.driver_version) &&
-      find_symbol(library, "nvmlDeviceGetHandleByPciBusId_v2", api.device_by_bus_id) &&
-      find_symbol(library, "nvmlDeviceGetClockInfo", api.clock) &&
-      (find_symbol(library, "nvmlDeviceGetCurrentClocksEventReasons", api.slowdown_reasons) ||
-       find_symbol(library, "nvmlDeviceGetCurrentClocksThrottleReasons", api.slowdown_reasons)) &&
-      api.init() == 0;
+  const bool usable = library != nullptr && find("nvmlInit_v2", api.init) &&
+                      find("nvmlSystemGetDriverVersion", api.driver_version) &&
+                      find("nvmlDeviceGetHandleByPciBusId_v2", api.device_by_bus_id) &&
+                      find("nvmlDeviceGetClockInfo", api.clock) &&
+                      (find("nvmlDeviceGetCurrentClocksEventReasons", api.slowdown_reasons) ||
+                       find("nvmlDeviceGetCurrentClocksThrottleReasons", api.slowdown_reasons)) &&
+                      api.init() == 0;
   return usable ? std::optional(api) : std::nullopt;
 }
 

@@ -7,7 +7,6 @@
 #include "device/cuda/handles.hpp"
 #include "device/cuda/nvml.hpp"
 #include "device/gpus.hpp"
-#include "kernels/common/probe.hpp"
 
 namespace lb {
 namespace cuda {
@@ -56,10 +55,10 @@ DeviceInfo describe_gpu(int ordinal) {
 // Starts the GPU's context, which takes a while and some of its memory.
 int probe_code_architecture(const DeviceInfo& gpu) {
   require(cudaSetDevice(gpu.ordinal), "starting the GPU");
-  const int architecture = kernels::code_architecture();
+  const int architecture = current_hardware(DeviceKind::cuda).code_architecture;
   if (architecture == 0) {
     throw std::runtime_error(
-        text("{} (sm_{}) cannot load this build's code ({}); build with -DLATTICEBENCH_ARCHS=native",
+        text("{} (sm_{}) cannot load this build's code ({}); build with -DCMAKE_CUDA_ARCHITECTURES=native",
              gpu.name, gpu.compute_capability, build_info().architectures));
   }
   return architecture;
@@ -73,10 +72,10 @@ void add_usable_gpus(DeviceSurvey& survey) {
     try {
       DeviceInfo gpu = describe_gpu(ordinal);
       // GPUs of one generation run the same code, so only the first of them is started.
-      const auto twin =
+      const auto alike =
           std::ranges::find(survey.devices, gpu.compute_capability, &DeviceInfo::compute_capability);
       gpu.code_architecture =
-          twin != survey.devices.end() ? twin->code_architecture : probe_code_architecture(gpu);
+          alike != survey.devices.end() ? alike->code_architecture : probe_code_architecture(gpu);
       survey.devices.push_back(std::move(gpu));
     } catch (const std::runtime_error& error) {
       survey.why_no_gpu = error.what();

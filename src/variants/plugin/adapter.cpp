@@ -4,14 +4,13 @@
 #include <stdexcept>
 
 #include "core/text.hpp"
-#include "variants/cpu/products.hpp"
 
 namespace lb::plugin {
 namespace {
 
 lb_problem describe(const Problem& problem, const DeviceInfo& device) {
   const Layer& layer = problem.layer;
-  const int weight_bits = layer.weights == Quantisation::int8 ? 8 : 4;
+  const int weight_bits = layer.weights == Quantisation::i8 ? 8 : 4;
   lb_problem described{.op = name_of(layer.op).c_str(),
                        .pass = name_of(layer.pass).c_str(),
                        .dtype = name_of(layer.dtype).c_str(),
@@ -63,56 +62,86 @@ class PluginPlan final : public Plan {
  public:
   PluginPlan(const lb_variant& entry, PlanContext& context, std::string config)
       : entry_(&entry),
+        device_(context.device().info().kind),
         problem_(describe(context.problem(), context.device().info())),
         config_(std::move(config)),
         call_{.problem = &problem_, .config = config_.c_str(), .stream = context.device().stream()} {
     require("plan", entry.plan(&problem_, call_.config, &plan_));
     traits_ = traits_of(plan_, context.layer().dtype);
-    if (context.device().info().kind == DeviceKind::cpu) bind_cpu_maps(context, plan_.maps, call_);
-#ifdef LATTICEBENCH_HAS_CUDA
-    if (context.device().info().kind == DeviceKind::cuda) bind_cuda_maps(context, plan_.maps, call_);
-#endif
+    bind_maps(context);
+    if ((plan_.roundings & LB_ROUNDS_TF32_INPUTS) == 0) {
+      for (const OperandSpec& input : inputs_of(context.problem())) {
+        if (input.element == Element::tf32)
+          rounded_.emplace(input.role, Buffer(context.device(), input.bytes()));
+      }
+    }
     if (entry.pack != nullptr && plan_.maps != 0)
       no_map_.emplace(context.device(), largest_map_bytes(problem_));
   }
 
-  void pack(const Buffers& buffers) override {
+  void pack(const Arrays& arrays) override {
+    lb_call call = bound(arrays, true);
     if (entry_->pack == nullptr) return;
-    lb_call call = bound(buffers);
     for (const int32_t** map : {&call.coords_in, &call.coords_out, &call.table, &call.reversed_table,
                                 &call.pairs, &call.pair_starts}) {
       if (*map != nullptr && no_map_) *map = static_cast<const int32_t*>(no_map_->data());
     }
     require("pack", entry_->pack(&call));
   }
-  void launch(const Buffers& buffers) override { require("launch", entry_->launch(&bound(buffers))); }
+  void launch(const Arrays& arrays) override { require("launch", entry_->launch(&bound(arrays, false))); }
   std::optional<double> executed_flop() override {
     return plan_.executed_flop > 0 ? std::optional(plan_.executed_flop) : std::nullopt;
   }
 
  private:
-  const lb_call& bound(const Buffers& buffers) {
-    call_.features = buffers.get(Role::features);
-    call_.weights = buffers.get(Role::weights);
-    call_.bias = buffers.get(Role::bias);
-    call_.scales = buffers.get<float>(Role::scales);
-    call_.offsets = buffers.get<float>(Role::offsets);
-    call_.grad_output = buffers.get(Role::grad_output);
-    call_.saved_output = buffers.get(Role::saved_output);
-    call_.output = buffers.get(Role::output);
-    call_.grad_features = buffers.get(Role::grad_features);
-    call_.grad_weights = buffers.get<float>(Role::grad_weights);
-    call_.grad_bias = buffers.get<float>(Role::grad_bias);
-    call_.workspace = buffers.workspace;
-    call_.packed = buffers.packed;
+  // The very parts that the built-in variants share.
+  void bind_maps(PlanContext& context) {
+    if (plan_.maps == 0) return;
+    const auto wants = [&](uint32_t layout) { return (plan_.maps & layout) != 0; };
+    const latticebench::Layouts layouts = context.maps().layouts(
+        context.layer(), context.sites(),
+        {wants(LB_COORDS), wants(LB_TABLE), wants(LB_REVERSED_TABLE), wants(LB_PAIRS)});
+    context.use(layouts.map);
+    call_.coords_in = reinterpret_cast<const int32_t*>(layouts.coords_in);
+    call_.coords_out = reinterpret_cast<const int32_t*>(layouts.coords_out);
+    call_.table = layouts.table;
+    call_.reversed_table = layouts.reversed_table;
+    call_.pairs = layouts.pairs;
+    call_.pair_starts = layouts.pair_starts;
+  }
+
+  // Rounds tf32 weights when packing and the other inputs when launching, at the same cost as in the library.
+  const lb_call& bound(Arrays arrays, bool packs) {
+    for (const auto& [role, copy] : rounded_) {
+      if (packs == (role == Role::weights)) {
+        round_to_tf32(device_, arrays[role].as<float>(), copy.bytes() / sizeof(float),
+                      static_cast<float*>(copy.data()), static_cast<latticebench::Stream>(call_.stream));
+      }
+      if (!packs || role == Role::weights) arrays[role] = copy.data();
+    }
+    call_.features = arrays.features.data;
+    call_.weights = arrays.weights.data;
+    call_.bias = arrays.bias.data;
+    call_.scales = arrays.scales.as<float>();
+    call_.offsets = arrays.offsets.as<float>();
+    call_.grad_output = arrays.grad_output.data;
+    call_.saved_output = arrays.saved_output.data;
+    call_.output = arrays.output.data;
+    call_.grad_features = arrays.grad_features.data;
+    call_.grad_weights = arrays.grad_weights.as<float>();
+    call_.grad_bias = arrays.grad_bias.as<float>();
+    call_.workspace = arrays.workspace.data;
+    call_.packed = arrays.packed.data;
     return call_;
   }
 
   const lb_variant* entry_;
+  DeviceKind device_;
   lb_problem problem_;
   std::string config_;
   lb_plan plan_{};
   lb_call call_;
+  std::map<Role, Buffer> rounded_;
   std::optional<Buffer> no_map_;  // poison that pack sees for every map, or it could build a schedule untimed
 };
 
@@ -146,7 +175,8 @@ class PluginVariant final : public Variant {
     if (!problem.layer.has_kernel_map() && (plan.maps & ~uint32_t{LB_COORDS}) != 0) {
       return "asks for a kernel map, which a global pool lacks";
     }
-    return (plan.maps & LB_PAIRS) != 0 ? cpu::pair_list_obstacle(problem) : std::nullopt;
+    if ((plan.maps & LB_PAIRS) == 0 || problem.edges <= latticebench::kMostPairs) return std::nullopt;
+    return text("pair lists hold at most {} edges", latticebench::kMostPairs);
   }
 
   const lb_variant* entry_;
@@ -158,23 +188,6 @@ class PluginVariant final : public Variant {
 std::shared_ptr<const Variant> make_variant(const lb_variant& entry, VariantInfo info,
                                             std::vector<std::string> configs) {
   return std::make_shared<PluginVariant>(entry, std::move(info), std::move(configs));
-}
-
-void bind_cpu_maps(PlanContext& context, uint32_t maps, lb_call& call) {
-  if ((maps & LB_COORDS) != 0) {
-    call.coords_in =
-        reinterpret_cast<const int32_t*>(cpu::given_rows(context, context.problem().input).data());
-    call.coords_out = reinterpret_cast<const int32_t*>(cpu::output_rows(context).data());
-  }
-  if ((maps & LB_TABLE) != 0) call.table = cpu::neighbour_table(context, cpu::Direction::gather).entries;
-  if ((maps & LB_REVERSED_TABLE) != 0) {
-    call.reversed_table = cpu::neighbour_table(context, cpu::Direction::reversed).entries;
-  }
-  if ((maps & LB_PAIRS) != 0) {
-    const cpu::PairLists lists = cpu::pair_lists(context);
-    call.pairs = reinterpret_cast<const int32_t*>(lists.pairs);
-    call.pair_starts = lists.starts;
-  }
 }
 
 }  // namespace lb::plugin

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/result.hpp"
 #include "core/text.hpp"
 #include "variants/plugin/adapter.hpp"
 
@@ -63,7 +64,8 @@ void add_variant(const lb_variant& entry, VariantList& list) {
                          .passes = values_of<Pass>("passes", entry.passes),
                          .dtypes = values_of<Dtype>("dtypes", entry.dtypes)};
   check_name(info.name);
-  if (std::ranges::any_of(list, [&](const auto& other) { return other->info().name == info.name; })) {
+  if (info.name == kAutoName ||
+      std::ranges::any_of(list, [&](const auto& other) { return other->info().name == info.name; })) {
     throw InputError(text("there is a variant named {} already", info.name));
   }
   for (const Op op : info.ops) {
