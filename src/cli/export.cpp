@@ -4,7 +4,6 @@
 #include "cli/command.hpp"
 #include "core/file_claims.hpp"
 #include "core/files.hpp"
-#include "core/stored_json.hpp"
 #include "tune/table.hpp"
 
 namespace lb::cli {
@@ -23,8 +22,7 @@ ExitStatus export_table(const ExportCommand& command) {
                  {".hpp", ".h", ".hh", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".cpp", ".cc", ".cu"});
 
   const tune::Table table = tune::read_table(command.table);
-  std::string header;
-  reading(command.table, [&] { header = tune::header_text(table); });
+  const std::string header = blaming(command.table, [&] { return tune::header_text(table); });
   if (prints) {
     std::cout << header;
   } else {

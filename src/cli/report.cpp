@@ -55,7 +55,7 @@ ExitStatus write_report(const ReportOptions& options) {
   report::Runs runs;
   for (const std::string& path : options.results) {
     // A path need not be UTF-8, and a report must be.
-    report::add_file(runs, parse_json(json_line(path)).get<std::string>(), read_result_file(path));
+    report::add_file(runs, JsonNode::parse(json_line(path), path).string(), read_result_file(path));
   }
   const std::string page = format.write(runs);
   if (options.output) {

@@ -181,8 +181,9 @@ ExitStatus run_sweep(const RunCommand& command) {
     save_failures(supervisor.worker(), options.setup, file.results, failures_folder(command),
                   command.max_failures, progress);
   }
-  return replayed && unrun.empty() && std::ranges::none_of(file.results, is_failure) ? ExitStatus::fine
-                                                                                     : ExitStatus::failed;
+  return replayed && unrun.empty() && std::ranges::none_of(file.results, is_fault, &Result::status)
+             ? ExitStatus::fine
+             : ExitStatus::failed;
 }
 
 }  // namespace

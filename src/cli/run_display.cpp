@@ -22,7 +22,7 @@ void RunDisplay::note(const std::string& message) {
 void RunDisplay::measured(const Result& result) {
   const std::lock_guard lock(mutex_);
   finished_.push_back(result);
-  if (!is_failure(result)) return;
+  if (!is_fault(result.status)) return;
   progress_->say(text("{}: {}{}: {}", name_of(result.status), result.id,
                       result.config.empty() ? "" : text(" (configuration {})", result.config),
                       result.reason));

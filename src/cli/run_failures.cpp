@@ -77,11 +77,6 @@ fs::path move_case(const fs::path& staged, const fs::path& folder) {
 
 }  // namespace
 
-bool is_failure(const Result& result) {
-  return result.status == Status::wrong || result.status == Status::crashed ||
-         result.status == Status::timeout;
-}
-
 void say_reproducer(const worker::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress) {
   std::string line = text("{} run {}", shell_word(worker::own_binary()), shell_word(setup.sweep));
@@ -117,7 +112,7 @@ void save_failures(worker::Worker& worker, const worker::Setup& setup, const std
   std::map<std::string, int> earlier_of_variant;
   std::multimap<int, const Result*> queue;
   for (const Result& result : results) {
-    if (is_failure(result)) queue.emplace(earlier_of_variant[result.variant]++, &result);
+    if (is_fault(result.status)) queue.emplace(earlier_of_variant[result.variant]++, &result);
   }
   for (const auto& [rank, result] : queue) {
     if (limit-- <= 0) return;

@@ -11,9 +11,6 @@ namespace lb::cli {
 
 inline constexpr const char* kDefaultFailures = "latticebench-failures";
 
-// Wrong, crashed or timed out.
-bool is_failure(const Result& result);
-
 // Prints one line for a shell that runs this result alone, in its configuration.
 void say_reproducer(const worker::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress);

@@ -56,17 +56,11 @@ std::optional<tune::Table> table_for(const std::string& path, const Environment&
 }
 
 // Reads each cloud, so that a bad file shows before any work.
-std::string clouds_digest(const Sweep& sweep, const worker::Greeting& greeting, report::Progress& progress) {
-  std::set<std::string> selected, clouds;
-  for (const worker::Job& job : greeting.jobs) selected.insert(job.case_id);
-  for (const Case& one : sweep.cases) {
-    if (!selected.contains(one.id)) continue;
-    clouds.insert(one.cloud);
-    if (one.target) clouds.insert(one.target->cloud);
-  }
+std::string clouds_digest(const Sweep& sweep, const std::vector<run::Batch>& batches,
+                          report::Progress& progress) {
   Digest digest;
   CaseLoader loader(sweep, [&](const std::string& note) { progress.say(note); });
-  for (const std::string& cloud : clouds) {
+  for (const std::string& cloud : run::clouds_of(batches)) {
     digest.add(loader.input_digest({.input = {cloud}}));
     loader.forget();
   }
@@ -162,10 +156,11 @@ ExitStatus tune_command(const TuneCommand& command) {
     tune::require_device(tune::read_table(command.output), command.output, greeting.environment.device);
   }
 
+  const std::vector<run::Batch> batches = run::make_batches(sweep, greeting.jobs, greeting.uncovered, {});
   run::RunIdentity identity =
-      run::identity_of({.setup = setup}, greeting, clouds_digest(sweep, greeting, progress));
+      run::identity_of({.setup = setup}, greeting, clouds_digest(sweep, batches, progress));
   identity["kind of run"] += ", tuning";
-  run::require_possible(*worker, run::make_batches(sweep, greeting.jobs, greeting.uncovered, {}));
+  run::require_possible(*worker, batches);
   run::Journal journal(run::journal_path(command.output), identity, command.resume);
   if (!journal.set_aside_note().empty()) progress.say(journal.set_aside_note());
   if (command.resume) progress.say(text("Resuming with {} measurements.", journal.earlier_results().size()));

@@ -7,6 +7,7 @@
 #include "cloud/format/scan.hpp"
 #include "cloud/voxelise.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace lb {
@@ -51,7 +52,7 @@ bool is_voxel_file(const std::filesystem::path& path) {
 }
 
 FileCloud read_cloud_file(const std::filesystem::path& path, int columns) {
-  try {
+  return blaming(path, [&] {
     const format::MappedFile file(path);
     if (file.bytes().starts_with("version https://git-lfs")) {
       throw InputError("this is a Git LFS pointer, not the cloud; run git lfs pull");
@@ -59,9 +60,7 @@ FileCloud read_cloud_file(const std::filesystem::path& path, int columns) {
     FileCloud cloud = parse_by_ending(path, file.bytes(), columns);
     note_lost_points(cloud);
     return cloud;
-  } catch (const InputError& error) {
-    throw InputError(text("{}: {}", path.string(), error.what()));
-  }
+  });
 }
 
 }  // namespace lb

@@ -10,8 +10,8 @@
 #include <tuple>
 
 #include "conform/edges.hpp"
-#include "core/layer_json.hpp"
 #include "core/limits.hpp"
+#include "core/result_json.hpp"
 #include "core/text.hpp"
 
 namespace lb::conform {
@@ -23,7 +23,7 @@ constexpr size_t kCasesPerSweep = limits::kSweepBytes / kLongestEntryBytes;
 Json entry_json(const Case& one) {
   Json entry{{"cloud", one.cloud}};
   if (one.layer.support == Support::target) entry["target"] = one.target.value().cloud;
-  to_json(entry, one.layer);
+  entry.update(one.layer);
   entry.erase("channels_in");
   entry.erase("channels_out");
   entry["channels"] = text("{}->{}", one.layer.channels_in, one.layer.channels_out);

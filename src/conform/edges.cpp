@@ -11,7 +11,7 @@ constexpr std::string_view kRowsPrefix = "rows-";
 
 // Only the clouds that say so have negative coordinates, several batch items or unsorted rows.
 const Json& named_clouds() {
-  static const Json clouds = parse_json(R"({
+  static const Json clouds = Json::parse(R"({
     "ball": {"generate": "shell", "resolution": 7},
     "other": {"generate": "uniform", "size": 150, "seed": 1, "offset": [6, 6, 6]},
     "solid": {"generate": "blocks", "size": 600, "offset": [64, 64, 64]},

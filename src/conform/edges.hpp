@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "conform/recipe.hpp"
-#include "core/stored_json.hpp"
+#include "core/json/stored_json.hpp"
 
 // What is tried. docs/conform.md lists it for users.
 namespace lb::conform {

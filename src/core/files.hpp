@@ -5,7 +5,19 @@
 #include <string>
 #include <string_view>
 
+#include "core/error.hpp"
+
 namespace lb {
+
+// Runs `action`, and puts `place` before the message of any InputError.
+template <class Action>
+auto blaming(const std::string& place, const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw InputError(place + ": " + error.what());
+  }
+}
 
 // Throws InputError, naming the file, if it cannot be read or is longer than `max_bytes`.
 std::string read_file(const std::filesystem::path& path, int64_t max_bytes);

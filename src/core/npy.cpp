@@ -174,7 +174,7 @@ NpyLayout parse_npy(std::string_view bytes) {
 
 NpyArray read_npy(const std::filesystem::path& path) {
   const std::string bytes = read_file(path, kNpyBytes);
-  try {
+  return blaming(path, [&] {
     const NpyLayout layout = parse_npy(bytes);
     if (layout.structured) throw InputError("the array has named fields; save a plain one");
     NpyArray array{layout.fields[0].type, layout.shape, std::vector<double>(capped_count(layout.shape))};
@@ -183,9 +183,7 @@ NpyArray read_npy(const std::filesystem::path& path) {
       array.values[i] = array.stored.read(layout.data.data() + place * layout.item_bytes);
     }
     return array;
-  } catch (const InputError& error) {
-    throw InputError(text("{}: {}", path.string(), error.what()));
-  }
+  });
 }
 
 std::string npy_bytes(const Tensor& tensor) {

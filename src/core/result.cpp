@@ -4,12 +4,27 @@
 
 namespace lb {
 
+bool keep_ceilings(const Environment& measured, Environment& known) {
+  bool learnt = known.copy_bytes_per_s == 0 && measured.copy_bytes_per_s > 0;
+  if (learnt) known.copy_bytes_per_s = measured.copy_bytes_per_s;
+  for (const auto& rate : measured.matrix_flop_per_s) learnt |= known.matrix_flop_per_s.insert(rate).second;
+  return learnt;
+}
+
 void mark_if_unchecked(Result& result) {
   if (result.status == Status::passed && result.reason == kNotChecked) result.status = Status::unchecked;
 }
 
+bool is_fault(Status status) {
+  return status == Status::wrong || status == Status::crashed || status == Status::timeout;
+}
+
 bool is_sound(const Result& result) {
   return result.status == Status::passed || result.status == Status::unchecked;
+}
+
+double median_us(const Result& result) {
+  return result.status == Status::passed && result.time_us ? result.time_us->median : 0;
 }
 
 bool has_run(const Result& result) {

@@ -78,6 +78,9 @@ struct Environment {
   std::map<std::string, double> matrix_flop_per_s;  // by dtype
 };
 
+// Copies the ceilings that `known` lacks, and says whether there were any.
+bool keep_ceilings(const Environment& measured, Environment& known);
+
 // What a report needs to picture a cloud.
 struct CloudSummary {
   int64_t rows = 0;
@@ -116,8 +119,14 @@ struct ResultFile {
 inline constexpr const char* kNotChecked = "not checked";
 void mark_if_unchecked(Result& result);
 
+// Wrong, crashed or timed out.
+bool is_fault(Status status);
+
 // Whether it ran with no fault, checked or not.
 bool is_sound(const Result& result);
+
+// 0 unless the result passed and was timed.
+double median_us(const Result& result);
 
 // Whether the variant got to work on the case, for better or worse.
 bool has_run(const Result& result);

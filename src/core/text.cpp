@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 
 namespace lb {
@@ -38,6 +39,22 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     joined += parts[i];
   }
   return joined;
+}
+
+std::vector<int> separated_numbers(std::string typed, std::string_view separator, int low, int high) {
+  std::vector<int> numbers;
+  typed += separator;
+  for (size_t start = 0; start < typed.size();) {
+    const size_t end = typed.find(separator, start);
+    const size_t first = typed.find_first_not_of(' ', start);
+    int number = 0;
+    const auto [stop, error] = std::from_chars(typed.data() + first, typed.data() + end, number);
+    const bool is_whole = typed.find_first_not_of(' ', stop - typed.data()) == end;
+    if (error != std::errc{} || !is_whole || number < low || number > high) return {};
+    numbers.push_back(number);
+    start = end + separator.size();
+  }
+  return numbers;
 }
 
 std::string lower_case(std::string_view word) {

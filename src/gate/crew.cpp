@@ -9,10 +9,6 @@
 namespace lb::gate {
 namespace {
 
-bool has_time(const Result& result) {
-  return result.status == Status::passed && result.time_us && result.time_us->median > 0;
-}
-
 bool is_over(const Match& match) { return match.faults[kBase] || match.faults[kNew]; }
 
 // Whose turn it is, counting over all pairs. A toss orders every other pair, and the next has the opposite
@@ -63,7 +59,7 @@ void Crew::prepare(Match& match) {
     results[i] = launcher_->measure(*wave_[i].worker, match.jobs[wave_[i].side], kTrial);
   });
   for (size_t i = 0; i < wave_.size(); ++i) {
-    if (!has_time(results[i])) match.faults[wave_[i].side] = results[i];
+    if (median_us(results[i]) <= 0) match.faults[wave_[i].side] = results[i];
   }
   seconds_.preparing += elapsed.seconds();
 }
@@ -78,7 +74,7 @@ void Crew::take_turns(Match& match) {
     const bool swapped = wave_.size() > 1 && wave_[turn].side != side_at(seed, earlier_processes_ + turn);
     const Process& process = wave_[swapped ? turn ^ 1 : turn];
     Result result = launcher_->measure(*process.worker, match.jobs[process.side], effort_);
-    if (has_time(result)) {
+    if (median_us(result) > 0) {
       match.times_us[process.side].push_back(result.time_us->median);
     } else {
       match.faults[process.side] = std::move(result);

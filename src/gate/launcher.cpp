@@ -6,6 +6,7 @@
 #include <future>
 
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "stats/matching.hpp"
 #include "stats/paired.hpp"
@@ -74,11 +75,8 @@ std::unique_ptr<worker::Worker> Launcher::start(Side side, size_t sharing) const
   // The change under test may add a variant together with its cases.
   setup.ignore_unknown_variants = side == kBase;
   if (device_ != "cpu") setup.host_threads = std::max(1, omp_get_max_threads() / static_cast<int>(sharing));
-  try {
-    return options_->start_worker(build.binary, setup);
-  } catch (const InputError& error) {
-    throw InputError(text("the {} build: {}", side_name(side), error.what()));
-  }
+  return blaming(text("the {} build", side_name(side)),
+                 [&] { return options_->start_worker(build.binary, setup); });
 }
 
 Result Launcher::measure(worker::Worker& worker, const worker::Job& job,

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "core/stored_json.hpp"
+#include "core/json/stored_json.hpp"
 #include "core/text.hpp"
 #include "report/formats.hpp"
 #include "stats/samples.hpp"

@@ -5,8 +5,7 @@
 
 #include "core/text.hpp"
 #include "report/escape.hpp"
-#include "report/runs.hpp"
-#include "report/table.hpp"
+#include "report/sheets.hpp"
 
 namespace lb::report {
 namespace {
@@ -17,13 +16,9 @@ using stats::Method;
 using stats::Verdict;
 using Judgements = std::vector<const Judgement*>;
 
-std::string change_percent(double ratio) { return text("{:+.1f}%", 100 * (ratio - 1)); }
-
 std::string interval_text(const stats::Change& change) {
-  return text("{} to {}", change_percent(change.low), change_percent(change.high));
+  return text("{} to {}", signed_percent(change.low), signed_percent(change.high));
 }
-
-std::string case_time_text(double us) { return us == 0 ? "" : text("{:.{}f}", us, us < 100 ? 2 : 1); }
 
 std::string verdict_line(const Comparison& comparison) {
   std::vector<std::string> counts;
@@ -38,7 +33,7 @@ std::string verdict_line(const Comparison& comparison) {
 std::string mean_line(const Comparison& comparison) {
   if (!comparison.geometric_mean) return "No case counts toward a geometric mean.";
   const Judgement& mean = *comparison.geometric_mean;
-  return text("Geometric mean: {} ({}), {}.", change_percent(mean.change->ratio), interval_text(*mean.change),
+  return text("Geometric mean: {} ({}), {}.", signed_percent(mean.change->ratio), interval_text(*mean.change),
               name_of(mean.verdict));
 }
 
@@ -73,14 +68,14 @@ std::string remark_on(const Judgement& one) {
   return join(parts, "; ");
 }
 
-std::vector<TextTable::Column> verdict_columns(const Comparison& comparison) {
-  std::vector<TextTable::Column> columns{{"verdict"},
-                                         {"case"},
-                                         {"base us", true},
-                                         {"new us", true},
-                                         {"change", true},
-                                         {"interval", true},
-                                         {comparison.method == Method::stored ? "runs" : "pairs", true}};
+std::vector<Column> verdict_columns(const Comparison& comparison) {
+  std::vector<Column> columns{{"verdict"},
+                              {"case"},
+                              {"base us", true},
+                              {"new us", true},
+                              {"change", true},
+                              {"interval", true},
+                              {comparison.method == Method::stored ? "runs" : "pairs", true}};
   if (comparison.method == Method::calibration) {
     columns.insert(columns.end(), {{"noise", true}, {"detectable", true}});
   }
@@ -89,9 +84,9 @@ std::vector<TextTable::Column> verdict_columns(const Comparison& comparison) {
 
 std::vector<std::string> verdict_cells(const Judgement& one, size_t columns) {
   std::vector<std::string> cells{one.waiver ? "waived" : name_of(one.verdict), one.id,
-                                 case_time_text(one.base_us), case_time_text(one.new_us)};
+                                 microseconds_cell(one.base_us), microseconds_cell(one.new_us)};
   if (one.change) {
-    cells.insert(cells.end(), {change_percent(one.change->ratio), interval_text(*one.change),
+    cells.insert(cells.end(), {signed_percent(one.change->ratio), interval_text(*one.change),
                                std::to_string(one.change->count)});
   }
   if (one.sensitivity) {
@@ -126,10 +121,10 @@ Listing list_cases(const Comparison& comparison) {
 
 // Stops after `budget` bytes, since a comment on a pull request has a limit.
 std::string verdicts_in_markdown(const Comparison& comparison, const Judgements& cases, size_t budget) {
-  const std::vector<TextTable::Column> columns = verdict_columns(comparison);
+  const std::vector<Column> columns = verdict_columns(comparison);
   std::string table = "|";
   std::string rule = "|";
-  for (const TextTable::Column& column : columns) {
+  for (const Column& column : columns) {
     table += " " + column.title + " |";
     rule += column.numeric ? "--:|" : "---|";
   }
@@ -149,7 +144,7 @@ std::string verdicts_in_markdown(const Comparison& comparison, const Judgements&
 std::string comparison_text(const Comparison& comparison, bool all) {
   auto [listed, plain] = list_cases(comparison);
   if (all) listed.insert(listed.end(), plain.begin(), plain.end());
-  const std::vector<TextTable::Column> columns = verdict_columns(comparison);
+  const std::vector<Column> columns = verdict_columns(comparison);
   TextTable table(columns);
   for (const Judgement* one : listed) table.add_row(verdict_cells(*one, columns.size()), remark_on(*one));
 

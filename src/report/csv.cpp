@@ -3,7 +3,6 @@
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/formats.hpp"
-#include "stats/matching.hpp"
 
 namespace lb::report {
 namespace {
@@ -49,8 +48,7 @@ NamedFields measure_fields(const Result& result) {
 }
 
 NamedFields csv_fields(const Run& run, const Contest& contest, const Result& result) {
-  const bool won = &result == contest.winner,
-             failed = stats::is_fault(result.status) || contest.is_uncovered();
+  const bool won = &result == contest.winner, failed = is_fault(result.status) || contest.is_uncovered();
   NamedFields fields{
       {"id", result.id},           {"case", result.case_id},           {"cloud", result.cloud},
       {"network", result.network}, {"layer", result.layer_name},       {"variant", result.variant},

@@ -12,7 +12,7 @@ std::string outcome_element(const Result& result) {
   const Status status = result.status;
   if (status == Status::passed) return "";
   if (status == Status::wrong) return "failure";
-  return stats::is_fault(status) ? "error" : "skipped";
+  return is_fault(status) ? "error" : "skipped";
 }
 
 class Suite {

@@ -19,7 +19,7 @@ std::string shortened(const std::string& raw, size_t longest) {
 
 std::string pipe_table(const Sheet& sheet, size_t most_bytes) {
   std::string table = "|", rule = "|";
-  for (const Sheet::Column& column : sheet.columns) {
+  for (const Column& column : sheet.columns) {
     table += " " + shortened(column.title, kLongestCell) + " |";
     rule += column.numeric ? "--:|" : "---|";
   }

@@ -33,7 +33,7 @@ void Progress::start(size_t total, size_t done_before) {
   const std::lock_guard lock(mutex_);
   total_ = total;
   done_ = done_before_ = done_before;
-  started_ = std::chrono::steady_clock::now();
+  since_start_ = {};
 }
 
 void Progress::working_on(const std::string& name) {
@@ -70,8 +70,7 @@ void Progress::draw() {
   std::string line =
       text("[{:.<{}}] {}/{}", std::string(kBarWidth * done_ / total_, '#'), kBarWidth, done_, total_);
   if (done_ > done_before_) {
-    const double spent = std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count();
-    const double pace = spent / static_cast<double>(done_ - done_before_);
+    const double pace = since_start_.seconds() / static_cast<double>(done_ - done_before_);
     line += text("  {} left", clock_text(pace * static_cast<double>(total_ - done_)));
   }
   line += "  " + name_;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <iosfwd>
 #include <mutex>
 #include <string>
+
+#include "core/stopwatch.hpp"
 
 namespace lb::report {
 
@@ -35,7 +36,7 @@ class Progress {
   std::mutex mutex_;
   size_t total_ = 0, done_ = 0, done_before_ = 0;
   std::string name_;
-  std::chrono::steady_clock::time_point started_;
+  Stopwatch since_start_;
 };
 
 }  // namespace lb::report

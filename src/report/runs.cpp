@@ -43,19 +43,13 @@ void add_file(Runs& runs, const std::string& name, ResultFile file) {
   std::ranges::move(file.results, std::back_inserter(run.results));
   std::ranges::move(file.networks, std::back_inserter(run.networks));
   run.clouds.merge(file.clouds);
-  run.environment.matrix_flop_per_s.merge(file.environment.matrix_flop_per_s);
-  if (run.environment.copy_bytes_per_s == 0)
-    run.environment.copy_bytes_per_s = file.environment.copy_bytes_per_s;
+  keep_ceilings(file.environment, run.environment);
 }
 
 ResultsById results_by_id(const ResultFile& file) {
   ResultsById results;
   for (const Result& result : file.results) results.emplace(result.id, &result);
   return results;
-}
-
-double median_us(const Result& result) {
-  return result.status == Status::passed && result.time_us ? result.time_us->median : 0;
 }
 
 double shown_us(const Result& result) {

@@ -24,9 +24,7 @@ void add_file(Runs& runs, const std::string& name, ResultFile file);
 using ResultsById = std::map<std::string_view, const Result*>;
 ResultsById results_by_id(const ResultFile& file);
 
-// 0 unless the result passed and was timed.
-double median_us(const Result& result);
-// Likewise, but an unchecked result has its time too. For showing beside the status, never for judging.
+// As median_us, but an unchecked result has its time too. For showing beside the status, never for judging.
 double shown_us(const Result& result);
 // Whether it replayed results that were not checked.
 bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results);

@@ -13,15 +13,13 @@ std::string times_as_long(double time_us, double unit_us) {
   return time_us > 0 && unit_us > 0 ? text("{:.2f}×", time_us / unit_us) : "";
 }
 
-std::string signed_percent(double ratio) { return text("{:+.1f}%", 100 * (ratio - 1)); }
-
 std::string gigaflops(const Result& result) {
   return shown_us(result) > 0 ? figure(result.useful_flop / shown_us(result) / 1e3) : "";
 }
 
 // With several runs, a first column tells them apart.
 template <class AddRows>
-Sheet sheet_of_runs(const Runs& runs, std::vector<Sheet::Column> columns, AddRows add_rows) {
+Sheet sheet_of_runs(const Runs& runs, std::vector<Column> columns, AddRows add_rows) {
   Sheet sheet{std::move(columns)};
   if (runs.size() > 1) sheet.columns.insert(sheet.columns.begin(), {"file"});
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
@@ -59,7 +57,7 @@ Sheet failure_sheet(const Runs& runs) {
     for (const Contest& contest : contests_of(file)) {
       if (contest.is_uncovered()) add({contest.case_id, "no variant ran", contest.entrants.front()->reason});
       for (const Result* result : contest.entrants) {
-        if (!stats::is_fault(result->status) && result->status != Status::out_of_memory) continue;
+        if (!is_fault(result->status) && result->status != Status::out_of_memory) continue;
         add({result->id, name_of(result->status), result->reason});
       }
     }
@@ -204,6 +202,10 @@ std::string change_sentence(const Runs& runs, const std::vector<TimeChange>& cha
 std::string network_title(const NetworkTotal& network) {
   return text("{} on {}, {} {}", network.network, network.cloud, name_of(network.dtype), network.step);
 }
+
+std::string signed_percent(double ratio) { return text("{:+.1f}%", 100 * (ratio - 1)); }
+
+std::string microseconds_cell(double us) { return us <= 0 ? "" : text("{:.{}f}", us, us < 100 ? 2 : 1); }
 
 std::string figure(double value) {
   if (value == 0) return "";

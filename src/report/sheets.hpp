@@ -4,15 +4,12 @@
 #include <vector>
 
 #include "report/runs.hpp"
+#include "report/table.hpp"
 
 // The tables and sentences that the HTML and the Markdown report share. Nothing here is escaped yet.
 namespace lb::report {
 
 struct Sheet {
-  struct Column {
-    std::string title;
-    bool numeric = false;
-  };
   std::vector<Column> columns;
   std::vector<std::vector<std::string>> rows;
 };
@@ -39,6 +36,10 @@ std::string change_sentence(const Runs& runs, const std::vector<TimeChange>& cha
 
 // "minkunet on street, fp16 inference"
 std::string network_title(const NetworkTotal& network);
+// "+2.5%" for 1.025
+std::string signed_percent(double ratio);
+// With two decimals below 100 and one above; empty for 0.
+std::string microseconds_cell(double us);
 // Three digits or more, with no exponent; empty for 0.
 std::string figure(double value);
 

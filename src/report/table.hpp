@@ -9,13 +9,14 @@ namespace lb::report {
 // With control characters written as \xNN, so that a user's text cannot steer the terminal.
 std::string printable(std::string_view raw);
 
+struct Column {
+  std::string title;
+  bool numeric = false;  // aligned to the right
+};
+
 // Aligned columns for a terminal. All text is made printable.
 class TextTable {
  public:
-  struct Column {
-    std::string title;
-    bool numeric = false;  // aligned to the right
-  };
   explicit TextTable(std::vector<Column> columns);
 
   // `remark` follows the row's last cell and widens no column. A row may have fewer cells than columns.

@@ -10,11 +10,6 @@
 namespace lb::report {
 namespace {
 
-std::string microseconds_cell(double value) {
-  if (value <= 0) return "";
-  return value < 100 ? text("{:.2f}", value) : text("{:.1f}", value);
-}
-
 std::string ratio_cell(double value, double unit) { return unit > 0 ? text("{:.2f}x", value / unit) : ""; }
 
 std::vector<std::string> time_cells(const Result& result, double fastest_us) {

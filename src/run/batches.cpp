@@ -1,11 +1,12 @@
 #include "run/batches.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <limits>
 #include <map>
 #include <new>
 
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace lb::run {
@@ -53,14 +54,23 @@ std::vector<Batch> make_batches(const Sweep& sweep, const std::vector<worker::Jo
   return batches;
 }
 
+std::set<std::string> clouds_of(const std::vector<Batch>& batches) {
+  std::set<std::string> names;
+  for (const Batch& batch : batches) {
+    for (const Case* one : batch.cases) {
+      names.insert(one->cloud);
+      if (one->target) names.insert(one->target->cloud);
+    }
+  }
+  return names;
+}
+
 // Backwards, since the worker keeps the edges of its latest cloud, which is then the first that it needs.
 void require_possible(worker::Worker& worker, const std::vector<Batch>& batches) {
   for (size_t i = batches.size(); i-- > 0;) {
     const std::string& id = batches[i].cases.front()->id;
     try {
-      worker.configs({id, kAutoName});
-    } catch (const InputError& error) {
-      throw InputError(text("{}: {}", id, error.what()));
+      blaming(id, [&] { worker.configs({id, kAutoName}); });
     } catch (const std::bad_alloc&) {
       continue;  // that costs only this case's results
     }
@@ -68,14 +78,11 @@ void require_possible(worker::Worker& worker, const std::vector<Batch>& batches)
 }
 
 Shard parse_shard(const std::string& typed) {
-  Shard shard{-1, 0};
-  const char* const end = typed.data() + typed.size();
-  const char* const slash = std::from_chars(typed.data(), end, shard.index).ptr;
-  if (slash == end || *slash != '/' || std::from_chars(slash + 1, end, shard.count).ptr != end ||
-      shard.index < 0 || shard.index >= shard.count) {
+  const std::vector<int> numbers = separated_numbers(typed, "/", 0, std::numeric_limits<int>::max());
+  if (numbers.size() != 2 || numbers[0] >= numbers[1]) {
     throw InputError(text("--shard {}: expected I/N with I from 0 to N-1, such as 0/4", typed));
   }
-  return shard;
+  return {numbers[0], numbers[1]};
 }
 
 }  // namespace lb::run

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Batch {
 // The shard's batches, those of one cloud together. A network stays within one shard.
 std::vector<Batch> make_batches(const Sweep& sweep, const std::vector<worker::Job>& jobs,
                                 const std::vector<std::string>& uncovered, const Shard& shard);
+
+std::set<std::string> clouds_of(const std::vector<Batch>& batches);
 
 // Has the worker find each case's rows and edges, so that a case past a limit is refused, with InputError,
 // before anything is measured.

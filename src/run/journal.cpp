@@ -9,36 +9,28 @@
 #include <cstring>
 #include <limits>
 
-#include "core/fields_json.hpp"
+#include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/json/fields.hpp"
 #include "core/result_json.hpp"
+#include "core/text.hpp"
 #include "worker/process.hpp"
-#include "worker/worker.hpp"
 
 namespace lb::run {
 namespace {
 
 constexpr int kJournalVersion = 1;
 
-std::string entry_line(const char* key, const Json& value) {
-  Json entry;
-  entry[key] = value;
-  return json_line(entry);
-}
-
-void check_header(const Json& header, const RunIdentity& identity) {
-  int version = 0;
-  read_required(header, "journal", version);
-  if (version > kJournalVersion) {
-    throw InputError(text("journal version {} is newer than this build's {}", version, kJournalVersion));
+void check_header(const std::string& path, std::string_view line, const RunIdentity& identity) {
+  const JsonNode header = JsonNode::parse(line, path);
+  if (const int version = read_as<int>(header.at("journal")); version > kJournalVersion) {
+    header.fail(text("journal version {} is newer than this build's {}", version, kJournalVersion));
   }
-  RunIdentity earlier;
-  read_required(header, "identity", earlier);
+  auto earlier = read_as<RunIdentity>(header.at("identity"));
   for (const auto& [what, now] : identity) {
-    if (earlier[what] != now) {
-      throw InputError(text("written for another {} ({}; now {}). Leave out --resume to start afresh", what,
-                            earlier[what], now));
-    }
+    if (earlier[what] == now) continue;
+    throw InputError(text("{}: written for another {} ({}; now {}). Leave out --resume to start afresh", path,
+                          what, earlier[what], now));
   }
 }
 
@@ -72,41 +64,35 @@ Journal::Journal(std::filesystem::path path, const RunIdentity& identity, bool r
              keep_as_old(path_, bytes).string(), path_.string());
   }
   if (ftruncate(file_.number(), static_cast<off_t>(lines.size())) != 0) fail();
-  if (lines.empty()) {
-    Json header;
-    header["journal"] = kJournalVersion;
-    header["identity"] = identity;
-    append(json_line(header));
-  }
+  if (lines.empty()) append({{"journal", kJournalVersion}, {"identity", identity}});
 }
 
 void Journal::read_earlier(const std::string& lines, const RunIdentity& identity) {
   size_t start = lines.find('\n') + 1;
-  reading(path_.string(), [&] { check_header(parse_json(lines.substr(0, start)), identity); });
+  check_header(path_, lines.substr(0, start), identity);
   for (int number = 2; start < lines.size(); ++number) {
     const size_t end = lines.find('\n', start) + 1;
-    reading(text("{}: line {}", path_.string(), number), [&] {
-      const Json entry = parse_json(std::string_view(lines).substr(start, end - start));
-      if (Result result; read_optional(entry, "result", result) && !worker::was_killed(result))
-        earlier_results_.push_back(std::move(result));
-      if (Environment known; read_optional(entry, "ceilings", known))
-        worker::keep_ceilings(known, earlier_ceilings_);
-    });
+    const JsonNode entry =
+        JsonNode::parse(lines.substr(start, end - start), text("{}: line {}", path_.string(), number));
+    if (const auto result = entry.find("result")) earlier_results_.push_back(read_as<Result>(*result));
+    if (const auto known = entry.find("ceilings"))
+      keep_ceilings(read_as<Environment>(*known), earlier_ceilings_);
     start = end;
   }
+  std::erase_if(earlier_results_, worker::was_killed);
 }
 
-void Journal::add(const Result& result) { append(entry_line("result", result)); }
+void Journal::add(const Result& result) { append({{"result", result}}); }
 
-void Journal::add_ceilings(const Environment& environment) { append(entry_line("ceilings", environment)); }
+void Journal::add_ceilings(const Environment& environment) { append({{"ceilings", environment}}); }
 
 void Journal::remove() {
   std::error_code ignored;
   std::filesystem::remove(path_, ignored);
 }
 
-void Journal::append(std::string line) {
-  line += '\n';
+void Journal::append(const Json& entry) {
+  const std::string line = json_line(entry) + '\n';
   for (std::string_view rest = line; !rest.empty();) {
     const ssize_t written = write(file_.number(), rest.data(), rest.size());
     if (written < 0 && errno != EINTR) fail();

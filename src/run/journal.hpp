@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/json/stored_json.hpp"
 #include "core/result.hpp"
 #include "core/stopwatch.hpp"
 #include "worker/channel.hpp"
@@ -37,7 +38,7 @@ class Journal {
 
  private:
   void read_earlier(const std::string& lines, const RunIdentity& identity);
-  void append(std::string line);
+  void append(const Json& entry);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;

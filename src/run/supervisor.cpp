@@ -16,17 +16,6 @@
 namespace lb::run {
 namespace {
 
-std::set<std::string> clouds_of(const std::vector<Batch>& batches) {
-  std::set<std::string> names;
-  for (const Batch& batch : batches) {
-    for (const Case* one : batch.cases) {
-      names.insert(one->cloud);
-      if (one->target) names.insert(one->target->cloud);
-    }
-  }
-  return names;
-}
-
 RunEffort run_effort_of(const harness::Effort& effort) {
   if (effort.time) return effort.check ? RunEffort::full : RunEffort::brief;
   return effort.once ? RunEffort::once : RunEffort::check_only;
@@ -100,7 +89,7 @@ void Supervisor::open_journal(const std::string& input_digest) {
   const std::string path = options_.journal.string();
   journal_.emplace(path, identity_of(options_, worker().greeting(), input_digest), options_.resume);
   for (const Result& result : journal_->earlier_results()) results_[result.id] = result;
-  worker::keep_ceilings(journal_->earlier_ceilings(), file_.environment);
+  keep_ceilings(journal_->earlier_ceilings(), file_.environment);
   if (journal_->found_earlier()) {
     observer_->note(text("Resuming: {} holds {} results.", path, results_.size()));
   } else if (!journal_->set_aside_note().empty()) {
@@ -170,7 +159,7 @@ void Supervisor::run_job(worker::Worker& worker, const worker::Job& job) {
     Result result = worker.measure(single, options_.effort);
     mark_if_unchecked(result);
     lock.lock();
-    const bool new_ceilings = worker::keep_ceilings(worker.greeting().environment, file_.environment);
+    const bool new_ceilings = keep_ceilings(worker.greeting().environment, file_.environment);
     if (journal_ && new_ceilings) journal_->add_ceilings(file_.environment);
     if (journal_) journal_->add(result);
     results_[single.id()] = result;

@@ -33,11 +33,6 @@ struct Variance {
   double freedom = 0;
 };
 
-bool is_timed(const Result* result) {
-  return result != nullptr && result->status == Status::passed && result->time_us &&
-         result->time_us->median > 0;
-}
-
 std::vector<StoredCase> gather_cases(const std::vector<ResultFile>& base,
                                      const std::vector<ResultFile>& candidate) {
   std::vector<StoredCase> cases;
@@ -78,7 +73,7 @@ std::optional<Judgement> judge_repeats(const StoredCase& stored) {
 std::vector<double> log_medians(const Repeats& repeats) {
   std::vector<double> logs;
   for (const Result* result : repeats) {
-    if (is_timed(result)) logs.push_back(std::log(result->time_us->median));
+    if (result != nullptr && median_us(*result) > 0) logs.push_back(std::log(result->time_us->median));
   }
   return logs;
 }

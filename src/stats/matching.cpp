@@ -75,10 +75,6 @@ std::optional<Judgement> judge_statuses(const Result* base, const Result* candid
   return judgement;
 }
 
-bool is_fault(Status status) {
-  return status == Status::wrong || status == Status::crashed || status == Status::timeout;
-}
-
 std::string status_text(const Result& result) {
   return name_of(result.status) + (result.reason.empty() ? "" : ": " + result.reason);
 }

@@ -22,9 +22,6 @@ void require_same_input(const Result& first, const Result& second);
 // passed and times must decide. Nothing if neither side can run it.
 std::optional<Judgement> judge_statuses(const Result* base, const Result* candidate);
 
-// Wrong, crashed or timed out.
-bool is_fault(Status status);
-
 // "crashed: segmentation fault"
 std::string status_text(const Result& result);
 

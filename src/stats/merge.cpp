@@ -86,11 +86,7 @@ void require_each_once(const std::vector<NamedShard>& shards) {
 
 // A shard measures only the ceilings and summarises only the clouds that its own cases need.
 void absorb_findings(ResultFile& whole, const NamedShard& shard) {
-  const Environment& environment = shard.file.environment;
-  if (whole.environment.copy_bytes_per_s == 0)
-    whole.environment.copy_bytes_per_s = environment.copy_bytes_per_s;
-  whole.environment.matrix_flop_per_s.insert(environment.matrix_flop_per_s.begin(),
-                                             environment.matrix_flop_per_s.end());
+  keep_ceilings(shard.file.environment, whole.environment);
   for (const auto& [name, cloud] : shard.file.clouds) {
     const CloudSummary& known = whole.clouds.emplace(name, cloud).first->second;
     if (known.rows != cloud.rows || known.neighbour_histogram != cloud.neighbour_histogram) {

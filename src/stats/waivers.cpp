@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "core/json/json_node.hpp"
 #include "core/text.hpp"
-#include "sweep/json_node.hpp"
 
 namespace lb::stats {
 namespace {

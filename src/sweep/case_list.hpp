@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sweep/json_node.hpp"
+#include "core/json/json_node.hpp"
 #include "sweep/sweep.hpp"
 
 namespace lb {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cloud/cloud_spec.hpp"
-#include "sweep/json_node.hpp"
+#include "core/json/json_node.hpp"
 
 namespace lb {
 

@@ -1,9 +1,7 @@
 #include "sweep/layer_keys.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
-#include <string_view>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -11,46 +9,16 @@
 namespace lb {
 namespace {
 
-// The whole numbers between the separators; none if anything else is there, or one is out of range.
-std::vector<int> separated_numbers(std::string typed, std::string_view separator, int low, int high) {
-  std::vector<int> numbers;
-  typed += separator;
-  for (size_t start = 0; start < typed.size();) {
-    const size_t end = typed.find(separator, start);
-    const size_t first = typed.find_first_not_of(' ', start);
-    int number = 0;
-    const auto [stop, error] = std::from_chars(typed.data() + first, typed.data() + end, number);
-    const bool is_whole = typed.find_first_not_of(' ', stop - typed.data()) == end;
-    if (error != std::errc{} || !is_whole || number < low || number > high) return {};
-    numbers.push_back(number);
-    start = end + separator.size();
-  }
-  return numbers;
-}
-
-Axes parse_axes(const JsonNode& value, int low, int high) {
-  if (value.is_list()) value.fail(R"(a value per axis is written like "3x3x1")");
-  const std::vector<int> numbers = value.is_string()
-                                       ? separated_numbers(value.string(), "x", low, high)
-                                       : std::vector{static_cast<int>(value.integer(low, high))};
-  if (numbers.size() == 1) return {numbers[0], numbers[0], numbers[0]};
-  if (numbers.size() != 3) {
-    value.fail(text(R"(expected one number or three, like "3x3x1", from {} to the limit of {}; found {})",
-                    low, high, quoted_word(value.string())));
-  }
-  return {numbers[0], numbers[1], numbers[2]};
-}
-
 template <Axes Window::*Field, int Low, int High>
 LayerSetter axes_setter(const JsonNode& value) {
-  return [axes = parse_axes(value, Low, High)](LayerDraft& draft) {
+  return [axes = value.axes(Low, High)](LayerDraft& draft) {
     draft.layer.window.*Field = axes;
     draft.has_padding |= Field == &Window::padding;
   };
 }
 
 LayerSetter extent_setter(const JsonNode& value) {
-  return [axes = parse_axes(value, 1, std::numeric_limits<int>::max())](LayerDraft& draft) {
+  return [axes = value.axes(1, std::numeric_limits<int>::max())](LayerDraft& draft) {
     draft.layer.window.extent = axes;
   };
 }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/json/json_node.hpp"
 #include "core/layer.hpp"
-#include "sweep/json_node.hpp"
 
 // The keys that describe a layer: in a sweep's cases, in a network and in a layer.json.
 namespace lb {

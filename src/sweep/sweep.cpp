@@ -163,14 +163,6 @@ Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options) {
   return sweep;
 }
 
-void require_files(const Sweep& sweep, const std::vector<Case>& cases) {
-  for (const std::string& cloud : clouds_used_by(cases)) {
-    if (const auto missing = sweep.missing_files.find(cloud); missing != sweep.missing_files.end()) {
-      throw InputError(missing->second);
-    }
-  }
-}
-
 std::string digest_of(const Sweep& sweep, const std::vector<Case>& cases) {
   Digest digest;
   digest.add(text("{} {}", sweep.seed, name_of(sweep.timing)));

@@ -88,9 +88,6 @@ std::filesystem::path find_sweep(const std::string& name_or_path);
 // Reads no cloud. Throws InputError.
 Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options = {});
 
-// Throws InputError if one of these cases needs a file that was not found. A filter may leave such cases out.
-void require_files(const Sweep& sweep, const std::vector<Case>& cases);
-
 // Changes with the cases' ids, layers and selections, the clouds' settings, the seed and the timing mode,
 // but not with the folder that the files are in.
 std::string digest_of(const Sweep& sweep, const std::vector<Case>& cases);

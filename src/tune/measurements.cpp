@@ -39,8 +39,7 @@ const Result& Measurements::take(const worker::Job& job, Stage stage) {
 const Result& Measurements::remember(const std::string& key, Result result) {
   result.id = key.substr(key.find(' ') + 1);
   cases_.insert(result.case_id);
-  if (result.status == Status::wrong || result.status == Status::crashed ||
-      result.status == Status::timeout) {
+  if (is_fault(result.status)) {
     ++failures_;
     ++strikes_[{result.case_id, result.variant}];
     if (on_failure_) on_failure_(result);

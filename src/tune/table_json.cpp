@@ -1,65 +1,41 @@
-#include "core/fields_json.hpp"
 #include "core/files.hpp"
-#include "core/layer_json.hpp"
+#include "core/json/fields.hpp"
 #include "core/result_json.hpp"
 #include "tune/table.hpp"
 
 namespace lb::tune {
 
-// NOLINTBEGIN(misc-use-anonymous-namespace): the JSON library finds these by their arguments' namespace
-static void to_json(Json& json, const TableEntry& entry) {
-  json["case"] = entry.case_id;
-  lb::to_json(json, entry.key.layer);
-  json["rows"] = entry.key.rows;
-  json["density"] = rounded_json(entry.key.density);
-  json["variant"] = entry.variant;
-  json["config"] = entry.config;
-  json["time_us"] = rounded_json(entry.time_us);
-  if (entry.cut_short) json["cut_short"] = true;
+static void list_fields(const Fields& fields, TableEntry& entry) {
+  fields.optional("case", entry.case_id);
+  list_fields(fields, entry.key.layer);
+  fields.required("rows", entry.key.rows);
+  fields.required("density", entry.key.density);
+  fields.refuse_if(entry.key.rows < 0 || entry.key.density < 0, "rows and density cannot be negative");
+  fields.required("variant", entry.variant);
+  fields.required("config", entry.config);
+  fields.optional("time_us", entry.time_us);
+  fields.unless_blank("cut_short", entry.cut_short);
 }
 
-static void from_json(const Json& json, TableEntry& entry) {
-  read_optional(json, "case", entry.case_id);
-  lb::from_json(json, entry.key.layer);
-  read_required(json, "rows", entry.key.rows);
-  read_required(json, "density", entry.key.density);
-  read_required(json, "variant", entry.variant);
-  read_required(json, "config", entry.config);
-  read_optional(json, "time_us", entry.time_us);
-  read_optional(json, "cut_short", entry.cut_short);
-  if (entry.key.rows < 0 || entry.key.density < 0) throw InputError("rows and density cannot be negative");
+static void list_fields(const Fields& fields, TunedNetwork& network) {
+  list_network_times(fields, network.total);
+  fields.unless_blank("rivals_us", network.rivals_us);
 }
 
-static void to_json(Json& json, const TunedNetwork& network) {
-  lb::to_json(json, network.total);
-  json.erase("chosen");
-  for (const auto& [name, us] : network.rivals_us) json["rivals_us"][name] = rounded_json(us);
+static void list_fields(const Fields& fields, Table& table) {
+  int version = kTableVersion;
+  fields.required("version", version);
+  fields.required("environment", table.environment);
+  fields.required("entries", table.entries);
+  fields.optional("networks", table.networks);
 }
-
-static void from_json(const Json& json, TunedNetwork& network) {
-  lb::from_json(json, network.total);
-  read_optional(json, "rivals_us", network.rivals_us);
-}
-// NOLINTEND(misc-use-anonymous-namespace)
 
 Table read_table(const std::filesystem::path& path) {
-  const Json json = read_stored_json(path, {"tuning table", "entries", kTableVersion});
-  Table table;
-  reading(path.string(), [&] {
-    read_required(json, "environment", table.environment);
-    read_required(json, "entries", table.entries);
-    read_optional(json, "networks", table.networks);
-  });
-  return table;
+  return read_as<Table>(read_stored_json(path, {"tuning table", "entries", kTableVersion}));
 }
 
 void write_table(const std::filesystem::path& path, const Table& table) {
-  Json json;
-  json["version"] = kTableVersion;
-  json["environment"] = table.environment;
-  json["entries"] = table.entries;
-  json["networks"] = table.networks;
-  replace_file(path, json_document(json));
+  replace_file(path, json_document(table));
 }
 
 }  // namespace lb::tune

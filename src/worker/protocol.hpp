@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/stored_json.hpp"
+#include "core/result_json.hpp"
 #include "worker/worker.hpp"
 
 // A supervisor and its worker exchange JSON objects, one a line. The worker starts with
@@ -16,26 +16,15 @@
 //
 // `gate` runs other builds as workers. So readers ignore unknown keys and events, new keys need defaults,
 // and any other change needs a new version.
-namespace lb::worker {
+namespace lb {
 
 constexpr int kProtocolVersion = 1;
 
-void to_json(Json& json, const Job& job);
-void from_json(const Json& json, Job& job);
-void to_json(Json& json, const Setup& setup);
-void from_json(const Json& json, Setup& setup);
-void to_json(Json& json, const Greeting& greeting);
-void from_json(const Json& json, Greeting& greeting);
+void list_fields(const Fields& fields, worker::Job& job);
+void list_fields(const Fields& fields, worker::Setup& setup);
+void list_fields(const Fields& fields, worker::Greeting& greeting);
+void list_fields(const Fields& fields, harness::Effort& effort);
+void list_fields(const Fields& fields, harness::ReplayOptions& options);
+void list_fields(const Fields& fields, harness::Replay& replay);
 
-}  // namespace lb::worker
-
-namespace lb::harness {
-
-void to_json(Json& json, const Effort& effort);
-void from_json(const Json& json, Effort& effort);
-void to_json(Json& json, const ReplayOptions& options);
-void from_json(const Json& json, ReplayOptions& options);
-void to_json(Json& json, const Replay& replay);
-void from_json(const Json& json, Replay& replay);
-
-}  // namespace lb::harness
+}  // namespace lb

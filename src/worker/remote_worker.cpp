@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/fields_json.hpp"
-#include "core/result_json.hpp"
+#include "core/error.hpp"
+#include "core/json/fields.hpp"
+#include "core/text.hpp"
 #include "worker/process.hpp"
 #include "worker/protocol.hpp"
 
@@ -20,13 +21,15 @@ struct Exchange {
   std::string reason;
   std::string config;  // the last one to run
   std::optional<Result> opened;
-  std::optional<Json> reply;
+  std::optional<JsonNode> reply;
 };
 
-Json request_of(const char* kind) {
-  Json request;
-  request["request"] = kind;
-  return request;
+std::optional<JsonNode> parse_message(const std::string& line, const std::string& binary) {
+  try {
+    return JsonNode::parse(line, binary);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 class RemoteWorker : public Worker {
@@ -41,40 +44,33 @@ class RemoteWorker : public Worker {
   const Greeting& greeting() const override { return greeting_; }
 
   std::vector<std::string> configs(const Job& job) override {
-    Json request = request_of("configs");
-    request["job"] = job;
+    const Json request{{"request", "configs"}, {"job", job}};
     const Exchange done = ask(request, timeout_seconds_);
-    return done.reply ? done.reply->at("configs").get<std::vector<std::string>>()
+    return done.reply ? read_as<std::vector<std::string>>(done.reply->at("configs"))
                       : std::vector<std::string>{};
   }
 
   Result measure(const Job& job, const harness::Effort& effort) override {
-    Json request = request_of("measure");
-    request["job"] = job;
-    request["effort"] = effort;
+    const Json request{{"request", "measure"}, {"job", job}, {"effort", effort}};
     const Exchange done = ask(request, timeout_seconds_);
     if (!done.reply) return lost_result(job, done);
-    keep_ceilings(done.reply->at("environment").get<Environment>(), greeting_.environment);
-    auto result = done.reply->at("result").get<Result>();
+    keep_ceilings(read_as<Environment>(done.reply->at("environment")), greeting_.environment);
+    auto result = read_as<Result>(done.reply->at("result"));
     // A CPU variant's stray writes can reach the harness's own memory.
     if (result.status == Status::wrong && setup_.device == "cpu") process_.reset();
     return result;
   }
 
   harness::Replay replay(const std::vector<Job>& steps, const harness::ReplayOptions& options) override {
-    Json request = request_of("replay");
-    request["steps"] = steps;
-    request["options"] = options;
+    const Json request{{"request", "replay"}, {"steps", steps}, {"options", options}};
     const Exchange done = ask(request, timeout_seconds_);
-    return done.reply ? done.reply->at("replay").get<harness::Replay>()
+    return done.reply ? read_as<harness::Replay>(done.reply->at("replay"))
                       : harness::Replay{done.status, done.reason};
   }
 
   void save_failure(const Result& failed, const std::string& folder, double seconds) override {
-    Json request = request_of("save_failure");
-    request["result"] = failed;
-    request["folder"] = folder;
-    request["seconds"] = seconds;
+    const Json request{
+        {"request", "save_failure"}, {"result", failed}, {"folder", folder}, {"seconds", seconds}};
     ask(request,
         failed.status == Status::wrong ? timeout_seconds_ : std::min(timeout_seconds_, kProbeSeconds));
     process_.reset();
@@ -97,8 +93,7 @@ class RemoteWorker : public Worker {
       throw InputError(text("{}: not a latticebench that can be a worker: it ended with {}", binary_,
                             process_->stop().cause));
     }
-    int protocol = 0;
-    reading(binary_, [&] { read_required(parse_json(line), "protocol", protocol); });
+    const int protocol = read_as<int>(JsonNode::parse(line, binary_).at("protocol"));
     if (protocol > kProtocolVersion) {
       throw InputError(
           text("{}: speaks protocol {}, and this build only up to {}; start the newer build instead", binary_,
@@ -109,13 +104,11 @@ class RemoteWorker : public Worker {
   Greeting start() {
     process_.emplace(binary_);
     hear_hello();
-    Json request = request_of("open");
-    request["protocol"] = kProtocolVersion;
-    request["setup"] = setup_;
+    const Json request{{"request", "open"}, {"protocol", kProtocolVersion}, {"setup", setup_}};
     const Exchange done = exchange(request, timeout_seconds_);
     if (!done.reply)
       throw std::runtime_error(text("cannot start a worker on {}: {}", setup_.device, done.reason));
-    return done.reply->at("greeting").get<Greeting>();
+    return read_as<Greeting>(done.reply->at("greeting"));
   }
 
   Exchange ask(const Json& request, double timeout_seconds) {
@@ -134,22 +127,23 @@ class RemoteWorker : public Worker {
     std::string line;
     Channel::Heard heard = Channel::Heard::line;
     while ((heard = process_->channel().receive(line, seconds)) == Channel::Heard::line) {
-      if (!Json::accept(line)) return lose(done, Status::crashed, "the worker's channel was written over");
-      Json message = parse_json(line);
-      const std::string event = message.is_object() ? message.value("event", "") : "";
+      const std::optional<JsonNode> message = parse_message(line, binary_);
+      if (!message) return lose(done, Status::crashed, "the worker's channel was written over");
+      const std::string event =
+          message->is_object() && message->find("event") ? message->at("event").string() : "";
       if (event == "reply") {
-        done.reply = std::move(message);
+        done.reply = message;
         process_->seen_alive();
         return done;
       }
-      if (event == "refused") throw InputError(message.at("message").get<std::string>());
+      if (event == "refused") throw InputError(message->at("message").string());
       if (event == "fatal") {
-        const auto cause = message.at("message").get<std::string>();
+        const std::string cause = message->at("message").string();
         return lose(done, cause == kHostMemoryMessage ? Status::out_of_memory : Status::crashed, cause);
       }
-      if (event == "opened") done.opened = message.at("result").get<Result>();
+      if (event == "opened") done.opened = read_as<Result>(message->at("result"));
       if (event == "stage") {
-        const auto config = message.at("config").get<std::string>();
+        const std::string config = message->at("config").string();
         if (!config.empty()) done.config = config;
         seconds = config.empty() ? harness_seconds : timeout_seconds;
       }

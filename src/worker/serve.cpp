@@ -1,8 +1,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/fields_json.hpp"
-#include "core/result_json.hpp"
+#include "core/error.hpp"
+#include "core/json/fields.hpp"
+#include "core/text.hpp"
 #include "worker/local_worker.hpp"
 #include "worker/process.hpp"
 #include "worker/protocol.hpp"
@@ -18,7 +19,7 @@ class Server {
     tell("hello", "protocol", kProtocolVersion);
     for (std::string line; channel_.receive(line) == Channel::Heard::line;) {
       try {
-        Json reply = answer(parse_json(line));
+        Json reply = answer(JsonNode::parse(line, "the supervisor's request"));
         reply["event"] = "reply";
         channel_.send(json_line(reply));
       } catch (const InputError& error) {
@@ -33,10 +34,7 @@ class Server {
 
  private:
   void tell(const char* event, const char* key, const Json& value) {
-    Json message;
-    message["event"] = event;
-    message[key] = value;
-    channel_.send(json_line(message));
+    channel_.send(json_line({{"event", event}, {key, value}}));
   }
 
   [[noreturn]] void give_up(const char* cause) {
@@ -44,19 +42,19 @@ class Server {
     std::_Exit(static_cast<int>(ExitStatus::failed));  // destructors would only meet a broken device
   }
 
-  void open(const Json& request) {
-    const int protocol = request.at("protocol").get<int>();
+  void open(const JsonNode& request) {
+    const int protocol = read_as<int>(request.at("protocol"));
     if (protocol > kProtocolVersion) {
       throw InputError(text("this build speaks protocol {}, not {}", kProtocolVersion, protocol));
     }
-    const auto setup = request.at("setup").get<Setup>();
+    const auto setup = read_as<Setup>(request.at("setup"));
     worker_ = make_local_worker(setup, variants_for_(setup),
                                 {[this](const Result& result) { tell("opened", "result", result); },
                                  [this](const std::string& config) { tell("stage", "config", config); }});
   }
 
-  Json answer(const Json& request) {
-    const auto kind = request.at("request").get<std::string>();
+  Json answer(const JsonNode& request) {
+    const std::string kind = request.at("request").string();
     Json reply;
     if (kind == "open") {
       open(request);
@@ -64,17 +62,17 @@ class Server {
     } else if (!worker_) {
       throw InputError("the first request must be \"open\"");
     } else if (kind == "configs") {
-      reply["configs"] = worker_->configs(request.at("job").get<Job>());
+      reply["configs"] = worker_->configs(read_as<Job>(request.at("job")));
     } else if (kind == "measure") {
       reply["result"] =
-          worker_->measure(request.at("job").get<Job>(), request.at("effort").get<harness::Effort>());
+          worker_->measure(read_as<Job>(request.at("job")), read_as<harness::Effort>(request.at("effort")));
       reply["environment"] = worker_->greeting().environment;
     } else if (kind == "replay") {
-      reply["replay"] = worker_->replay(request.at("steps").get<std::vector<Job>>(),
-                                        request.at("options").get<harness::ReplayOptions>());
+      reply["replay"] = worker_->replay(read_as<std::vector<Job>>(request.at("steps")),
+                                        read_as<harness::ReplayOptions>(request.at("options")));
     } else if (kind == "save_failure") {
-      worker_->save_failure(request.at("result").get<Result>(), request.at("folder").get<std::string>(),
-                            request.at("seconds").get<double>());
+      worker_->save_failure(read_as<Result>(request.at("result")), request.at("folder").string(),
+                            read_as<double>(request.at("seconds")));
     } else {
       throw InputError(text("this build's worker knows no request \"{}\"", kind));
     }

@@ -21,13 +21,6 @@ Sweep load_setup_sweep(const Setup& setup, std::vector<std::string> known_varian
   return sweep;
 }
 
-bool keep_ceilings(const Environment& measured, Environment& known) {
-  bool learnt = known.copy_bytes_per_s == 0 && measured.copy_bytes_per_s > 0;
-  if (learnt) known.copy_bytes_per_s = measured.copy_bytes_per_s;
-  for (const auto& rate : measured.matrix_flop_per_s) learnt |= known.matrix_flop_per_s.insert(rate).second;
-  return learnt;
-}
-
 std::vector<Job> single_jobs(Worker& worker, const Job& job) {
   if (!job.has_many_configs()) return {job};
   const std::vector<std::string> configs = worker.configs(job);

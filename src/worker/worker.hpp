@@ -60,9 +60,6 @@ class Worker {
 // The setup's sweep, with its seed and timing mode. Variant names are checked if any are given.
 Sweep load_setup_sweep(const Setup& setup, std::vector<std::string> known_variants = {});
 
-// Copies the ceilings that `known` lacks, and says whether there were any.
-bool keep_ceilings(const Environment& measured, Environment& known);
-
 // The path of the running program.
 std::string own_binary();
 

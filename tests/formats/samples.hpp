@@ -13,7 +13,7 @@ struct SampleDesk : Desk {
     std::filesystem::copy(LATTICEBENCH_SAMPLES, path(),
                           copy_options::recursive | copy_options::overwrite_existing);
   }
-  Json json(const std::string& name) const { return parse_json(read(name)); }
+  Json json(const std::string& name) const { return Json::parse(read(name)); }
 };
 
 // Every stored value is in its place. Objects may have gained keys.

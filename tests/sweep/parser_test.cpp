@@ -122,7 +122,7 @@ TEST_CASE("files are looked for in the data folder, then beside the sweep") {
       R"({"clouds": {"c": {"files": ["a.xyz", "b.xyz"], "voxel": 1}}, "cases": [{"cloud": "c"}]})");
   scratch.write("sweeps/a.xyz", "0 0 0\n");
   const Sweep lacking = load_sweep(file);
-  const std::string message = message_of([&] { require_files(lacking, lacking.cases); });
+  const std::string message = message_of([&] { CaseLoader(lacking).pose(lacking.cases.at(0)); });
   CHECK(contains(message, "b.xyz"));
   CHECK(contains(message, "--data-dir"));
 

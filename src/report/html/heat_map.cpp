@@ -40,7 +40,7 @@ Html heat_cell(const Contest& contest, const Result* result) {
 
 Html heat_table(const std::vector<Contest>& contests) {
   const std::vector<std::string> variants = variants_by_wins(contests);
-  std::vector<Sheet::Column> columns{{"case"}};
+  std::vector<Column> columns{{"case"}};
   for (const std::string& variant : variants) columns.push_back({variant, true});
   Html rows;
   for (const Contest& contest : contests) {

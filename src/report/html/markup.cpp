@@ -5,9 +5,9 @@
 
 namespace lb::report::html {
 
-Html table(const std::vector<Sheet::Column>& columns, const Html& rows, const std::string& style) {
+Html table(const std::vector<Column>& columns, const Html& rows, const std::string& style) {
   Html head;
-  for (const Sheet::Column& column : columns) {
+  for (const Column& column : columns) {
     head += text("<th{}><button>{}</button></th>", column.numeric ? " class=n" : "", xml_text(column.title));
   }
   return text(

@@ -11,7 +11,7 @@ namespace lb::report::html {
 using Html = std::string;
 
 // `rows` are <tr> elements. The script sorts, filters and pages them.
-Html table(const std::vector<Sheet::Column>& columns, const Html& rows, const std::string& style = "");
+Html table(const std::vector<Column>& columns, const Html& rows, const std::string& style = "");
 // Nothing for a sheet with no rows.
 Html table(const Sheet& sheet);
 

@@ -10,11 +10,12 @@
 #include <utility>
 #include <vector>
 
+#include "core/layer.hpp"
 #include "core/names.hpp"
 
 namespace lb {
 
-// A value in a JSON file that people write. Every complaint is an InputError with the file and the JSON path.
+// A value in a JSON file or message. Every complaint is an InputError with the file and the JSON path.
 class JsonNode {
  public:
   // Takes comments. Refuses repeated keys, and a file past the limits on size and nesting.
@@ -27,14 +28,18 @@ class JsonNode {
   [[noreturn]] void fail_unknown(const std::string& what, const std::string& word,
                                  const std::vector<std::string>& known) const;
 
+  bool is_null() const;
   bool is_string() const;
   bool is_list() const;
+  bool is_object() const;
 
   bool boolean() const;
   int64_t integer(int64_t low, int64_t high) const;
   uint64_t seed() const;
   double real() const;
   const std::string& string() const;
+  // One number, or three like "3x3x1".
+  Axes axes(int low, int high) const;
   // The index of this string among the names.
   size_t one_of(const std::string& what, const std::vector<std::string>& names) const;
   template <class Enum>

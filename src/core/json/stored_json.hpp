@@ -1,18 +1,22 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
-#include <nlohmann/json_fwd.hpp>
-#include <string>
-#include <string_view>
+
+#include "core/json/json_node.hpp"
 
 // What the program's stored JSON formats share.
 namespace lb {
 
+// For writing. All reading goes through JsonNode.
 using Json = nlohmann::ordered_json;
 
-// Throws InputError if the text is malformed or nested past the limit.
-Json parse_json(std::string_view bytes);
+class Fields;
+template <class T>
+concept HasFields = requires(const Fields& fields, T& value) {
+  list_fields(fields, value);
+};
+
+void write_fields(Json& json, const std::function<void(const Fields&)>& list);
 
 // One line with no line end. Bytes that are not UTF-8 become U+FFFD.
 std::string json_line(const Json& json);
@@ -20,11 +24,9 @@ std::string json_line(const Json& json);
 // An object with a line for each member, and for each entry of a member that holds objects.
 std::string json_document(const Json& object);
 
+double to_five_digits(double value);
 // Five significant digits; null unless finite.
 Json rounded_json(double value);
-
-// Runs `read`, and puts `place` before the message of any InputError or JSON error.
-void reading(const std::string& place, const std::function<void()>& read);
 
 struct StoredFormat {
   std::string name;      // "result file"
@@ -33,6 +35,14 @@ struct StoredFormat {
 };
 
 // Throws InputError, naming the file, if it is unreadable, malformed, of another format or too new.
-Json read_stored_json(const std::filesystem::path& path, const StoredFormat& format);
+JsonNode read_stored_json(const std::filesystem::path& path, const StoredFormat& format);
 
 }  // namespace lb
+
+// Gives `Json json = value` for every struct that lists its fields.
+template <lb::HasFields T>
+struct nlohmann::adl_serializer<T> {
+  static void to_json(lb::Json& json, const T& value) {
+    lb::write_fields(json, [&](const lb::Fields& fields) { list_fields(fields, const_cast<T&>(value)); });
+  }
+};

@@ -1,4 +1,4 @@
-#include "sweep/json_node.hpp"
+#include "core/json/json_node.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -141,8 +141,10 @@ void JsonNode::expect(bool found, const std::string& kind) const {
   if (!found) fail(text("expected {}, found {}", kind, short_ascii(*value_)));
 }
 
+bool JsonNode::is_null() const { return value_->is_null(); }
 bool JsonNode::is_string() const { return value_->is_string(); }
 bool JsonNode::is_list() const { return value_->is_array(); }
+bool JsonNode::is_object() const { return value_->is_object(); }
 
 bool JsonNode::boolean() const {
   expect(value_->is_boolean(), "true or false");
@@ -150,10 +152,9 @@ bool JsonNode::boolean() const {
 }
 
 int64_t JsonNode::integer(int64_t low, int64_t high) const {
-  // Through a double, so that 1e6 and 3.0 are whole numbers too. No limit comes near 2^53.
-  const double number = value_->is_number() ? value_->get<double>() : std::nan("");
-  if (number != std::floor(number) || number < static_cast<double>(low) ||
-      number > static_cast<double>(high)) {
+  // So that 1e6 and 3.0 are whole numbers too. A long double holds every int64_t exactly.
+  const long double number = value_->is_number() ? value_->get<long double>() : std::nanl("");
+  if (number != std::floor(number) || number < low || number > high) {
     expect(false, text("a whole number from {} to the limit of {}", low, high));
   }
   return static_cast<int64_t>(number);
@@ -172,6 +173,18 @@ double JsonNode::real() const {
 const std::string& JsonNode::string() const {
   expect(value_->is_string(), "a string");
   return value_->get_ref<const std::string&>();
+}
+
+Axes JsonNode::axes(int low, int high) const {
+  if (is_list()) fail(R"(a value per axis is written like "3x3x1")");
+  const std::vector<int> numbers = is_string() ? separated_numbers(string(), "x", low, high)
+                                               : std::vector{static_cast<int>(integer(low, high))};
+  if (numbers.size() == 1) return {numbers[0], numbers[0], numbers[0]};
+  if (numbers.size() != 3) {
+    fail(text(R"(expected one number or three, like "3x3x1", from {} to the limit of {}; found {})", low,
+              high, quoted_word(string())));
+  }
+  return {numbers[0], numbers[1], numbers[2]};
 }
 
 size_t JsonNode::one_of(const std::string& what, const std::vector<std::string>& names) const {
