@@ -22,6 +22,7 @@ foreach(folder core cloud device reference variants sweep stats report harness w
 endforeach()
 
 add_subdirectory(examples)
+add_subdirectory(scripts)
 include(cmake/Install.cmake)
 
 if(LATTICEBENCH_TESTS)

@@ -140,8 +140,8 @@ void effective_gradient(Dtype dtype, const OutputGradient& gradient, const float
   });
 }
 
-void effective_gradient_fp32(Dtype dtype, const OutputGradient& gradient, const float* factors,
-                             float* result, cudaStream_t stream) {
+void effective_gradient_fp32(Dtype dtype, const OutputGradient& gradient, const float* factors, float* result,
+                             cudaStream_t stream) {
   with_trainable_storage(dtype, [&](auto type) {
     launch(effective_gradient_kernel<decltype(type), 1, float>,
            grid_for(int64_t{gradient.rows} * gradient.channels), stream, gradient, factors, false, result);

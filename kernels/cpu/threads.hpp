@@ -8,13 +8,6 @@
 
 namespace latticebench::kernels::cpu {
 
-inline int team_size() {
-  int threads = 0;
-#pragma omp parallel reduction(+ : threads)
-  threads += 1;
-  return threads;
-}
-
 // Below this many simple operations, waking the threads costs more than they save.
 constexpr int64_t kThreadedWork = 200'000;
 

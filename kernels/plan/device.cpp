@@ -1,10 +1,12 @@
 // The few public functions that only pick the CPU's form or the GPU's.
+#include <omp.h>
+
+#include <algorithm>
 #include <latticebench/arrays.hpp>
 
 #include "kernels/common/hardware.hpp"
 #include "kernels/common/tf32.hpp"
 #include "kernels/cpu/floats.hpp"
-#include "kernels/cpu/threads.hpp"
 #include "kernels/plan/task.hpp"
 
 namespace latticebench {
@@ -18,8 +20,7 @@ Hardware current_hardware(DeviceKind kind) {
   if constexpr (kernels::kHasCuda) {
     if (kind == DeviceKind::cuda) return kernels::current_gpu();
   }
-  static const int threads = kernels::cpu::team_size();
-  return {.processors = threads};
+  return {.processors = std::min(omp_get_max_threads(), omp_get_thread_limit())};
 }
 
 void round_to_tf32(DeviceKind device, const float* values, size_t count, float* rounded, Stream stream) {

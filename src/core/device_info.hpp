@@ -22,6 +22,15 @@ struct DeviceInfo {
   int64_t cache_bytes = 0;          // the last level
   int64_t shared_memory_bytes = 0;  // the most that one block may ask for
 
+  latticebench::Hardware hardware() const {
+    return {kind,
+            ordinal,
+            compute_capability,
+            code_architecture,
+            processors,
+            static_cast<size_t>(cache_bytes),
+            static_cast<size_t>(shared_memory_bytes)};
+  }
   // As --device names it.
   std::string option() const { return kind == DeviceKind::cpu ? "cpu" : "cuda:" + std::to_string(ordinal); }
 };

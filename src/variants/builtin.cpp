@@ -8,16 +8,6 @@
 namespace lb {
 namespace {
 
-latticebench::Hardware hardware_of(const DeviceInfo& device) {
-  return {device.kind,
-          device.ordinal,
-          device.compute_capability,
-          device.code_architecture,
-          device.processors,
-          static_cast<size_t>(device.cache_bytes),
-          static_cast<size_t>(device.shared_memory_bytes)};
-}
-
 class LibraryPlan final : public Plan {
  public:
   LibraryPlan(PlanContext& context, const latticebench::Choice& choice)
@@ -51,7 +41,7 @@ class LibraryVariant final : public Variant {
 
   std::vector<std::string> configs(const Problem& problem, const DeviceInfo& device) const override {
     return latticebench::configs(info().name, problem.layer, counted_sites(problem, device.kind),
-                                 hardware_of(device));
+                                 device.hardware());
   }
   std::unique_ptr<Plan> plan(PlanContext& context, const std::string& config) const override {
     return std::make_unique<LibraryPlan>(context, latticebench::Choice{info().name, config});
@@ -60,7 +50,7 @@ class LibraryVariant final : public Variant {
  protected:
   std::optional<std::string> obstacle(const Problem& problem, const DeviceInfo& device) const override {
     return latticebench::why_unsupported(info().name, problem.layer, counted_sites(problem, device.kind),
-                                         hardware_of(device));
+                                         device.hardware());
   }
 };
 
@@ -74,8 +64,7 @@ VariantList builtin_variants() {
 }
 
 latticebench::Choice choose_by_rule(const Problem& problem, const DeviceInfo& device) {
-  return latticebench::choose_by_rule(problem.layer, counted_sites(problem, device.kind),
-                                      hardware_of(device));
+  return latticebench::choose_by_rule(problem.layer, counted_sites(problem, device.kind), device.hardware());
 }
 
 }  // namespace lb

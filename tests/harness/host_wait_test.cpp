@@ -8,23 +8,14 @@ struct Waits {
   bool launch, product;
 };
 
-class IdleProduct final : public MapProduct {
- public:
-  IdleProduct(PlanContext& /*context*/, bool waits) : waits_(waits) {}
-  void build() override {}
-  bool synchronises() const override { return waits_; }
-
- private:
-  bool waits_;
-};
-
 class IdlePlan final : public Plan {
  public:
   IdlePlan(PlanContext& context, Waits waits) {
-    context.product<IdleProduct>("idle", "", waits.product);
+    context.use({std::make_shared<latticebench::MapPart>(latticebench::MapPart{
+        .name = "idle", .waits = waits.product, .build = [](latticebench::Stream /*stream*/) {}})});
     traits_.synchronises = waits.launch;
   }
-  void launch(const Buffers& /*buffers*/) override {}
+  void launch(const Arrays& /*arrays*/) override {}
 };
 
 class IdleVariant final : public Variant {

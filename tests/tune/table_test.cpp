@@ -23,9 +23,10 @@ Table small_table() {
   return table;
 }
 
-std::string nearest(const Table& table, const TableKey& key) {
-  const std::vector<const TableEntry*> found = table.near(key);
-  return found.empty() ? "none" : found.front()->config;
+std::string nearest(const Table& table, const TuningKey& key) {
+  const TableEntry* found =
+      nearest_entry(table.entries, key, [](const TableEntry& /*entry*/) { return true; });
+  return found == nullptr ? "none" : found->config;
 }
 
 // The CPU, in this process, on a small U-Net.
@@ -41,7 +42,7 @@ struct Cpu {
 
   std::unique_ptr<worker::Worker> worker(const std::string& table = "") const {
     VariantList variants = builtin_variants();
-    add_auto_variants(variants, variants.size(), table);
+    add_auto_variants(variants, table);
     return worker::make_local_worker(setup, variants);
   }
 
@@ -60,7 +61,7 @@ TEST_CASE("the nearest entry serves a layer, up to a distance") {
   CHECK(nearest(table, {kLayer, 900, 8}) == "dense");
   CHECK(nearest(table, {kLayer, 30'000, 4}) == "large");
   CHECK(nearest(table, {kLayer, 50'000, 4}) == "none");
-  CHECK(nearest(table, TableKey::of(kLayer, 0, 0)) == "none");
+  CHECK(nearest(table, key_of(kLayer, 0, 0)) == "none");
   Layer other = kLayer;
   other.bias = true;
   CHECK(nearest(table, {other, 1000, 4}) == "sparse");
@@ -110,7 +111,7 @@ TEST_CASE("a header holds the entries, and names stay text") {
   const std::string header = header_text(table);
   CHECK(contains(
       header,
-      R"({"conv", "forward", "fp16", "submanifold", {3, 3, 1}, {1, 1, 1}, {1, 1, 1}, 8, 16, 1, false, "none", 5000, 4.0000, "w", "large"},)"));
+      R"({"conv", "forward", "fp16", "submanifold", {3, 3, 1}, {1, 1, 1}, {1, 1, 1}, 8, 16, 1, false, "none", 5000, 4.0000, "w", "large", {1, 1, 0}, false, false, 32, "mean", "trilinear", "table"},)"));
   CHECK(contains(header, R"("a\042};\012\134")"));
   CHECK_FALSE(contains(header, "#include"));
   CHECK_THROWS(header_text({}));

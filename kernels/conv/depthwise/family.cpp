@@ -1,5 +1,5 @@
 #include "kernels/choice/families.hpp"
-#include "kernels/conv/depthwise.hpp"
+#include "kernels/conv/depthwise/depthwise.hpp"
 #include "kernels/conv/steps.hpp"
 #include "kernels/pool/operands.hpp"
 

@@ -1,5 +1,5 @@
 #include "kernels/choice/families.hpp"
-#include "kernels/conv/direct.hpp"
+#include "kernels/conv/direct/direct.hpp"
 #include "kernels/conv/steps.hpp"
 
 namespace latticebench::kernels {

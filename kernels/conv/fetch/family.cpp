@@ -1,5 +1,5 @@
 #include "kernels/choice/families.hpp"
-#include "kernels/conv/fetch.hpp"
+#include "kernels/conv/fetch/fetch.hpp"
 #include "kernels/conv/pairs/steps.hpp"
 
 namespace latticebench::kernels {

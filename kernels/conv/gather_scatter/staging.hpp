@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/conv/gather_scatter.hpp"
+#include "kernels/conv/gather_scatter/gather_scatter.hpp"
 
 // Where gather-GEMM-scatter stages each tap's rows, and which taps share a GEMM call.
 namespace latticebench::kernels {

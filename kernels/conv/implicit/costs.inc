@@ -1,5 +1,4 @@
-// The costs of `auto`, fitted to fp16 layers on an H100. scripts/fit-costs fits them again.
-// clang-format off
+// The costs of `auto`, fitted to fp16 layers. scripts/fit-costs writes this file.
 {.kernels = {{
      {.kernel = "resident192x32d3twin", .launch = 1.1, .stage = 0.063, .lone_stage = 0.285, .tile = 0.18},
      {.kernel = "resident320x32d5", .launch = 1, .stage = 0.063, .lone_stage = 0.259, .tile = 0.24},

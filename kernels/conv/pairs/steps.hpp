@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/conv/pair_operands.hpp"
+#include "kernels/conv/pairs/operands.hpp"
 #include "kernels/conv/steps.hpp"
 
 // What the dataflows over pair lists add to the steps of every convolution.

@@ -1,4 +1,4 @@
-#include "kernels/conv/pair_tiles.cuh"
+#include "kernels/conv/pairs/tiles.cuh"
 #include "kernels/conv/wgrad/outer_product.cuh"
 #include "kernels/conv/wgrad/worker.cuh"
 

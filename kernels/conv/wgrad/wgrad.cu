@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/common/channels.cuh"
-#include "kernels/conv/pair_operands.hpp"
+#include "kernels/conv/pairs/operands.hpp"
 #include "kernels/conv/wgrad/worker.cuh"
 
 namespace latticebench::kernels {

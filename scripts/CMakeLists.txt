@@ -1,0 +1,6 @@
+if(LATTICEBENCH_HAS_CUDA)
+  add_executable(fit_costs fit_costs.cpp)
+  target_include_directories(fit_costs PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fit_costs PRIVATE lb_core)
+  target_compile_options(fit_costs PRIVATE -O1)
+endif()

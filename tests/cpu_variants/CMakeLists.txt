@@ -1,1 +1,0 @@
-latticebench_tests(cpu_variants USES lb_harness)

@@ -1,3 +1,0 @@
-if(LATTICEBENCH_HAS_CUDA)
-  latticebench_tests(implicit USES lb_tune)
-endif()

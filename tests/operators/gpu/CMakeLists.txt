@@ -1,1 +1,0 @@
-latticebench_tests(operators_gpu USES lb_harness)

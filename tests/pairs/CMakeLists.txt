@@ -1,4 +1,0 @@
-if(LATTICEBENCH_HAS_CUDA)
-  latticebench_tests(pairs USES lb_variants)
-  add_subdirectory(gpu)
-endif()

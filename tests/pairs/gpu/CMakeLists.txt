@@ -1,1 +1,0 @@
-latticebench_tests(pairs_gpu USES lb_device)
