@@ -108,7 +108,7 @@ std::optional<std::string> why_unsupported(std::string_view variant, const Layer
   const kernels::Task task(layer, sites, hardware);
   if (auto reason = family.info().why_not_covered(task.layer, hardware.kind)) return reason;
   if (const char* obstacle = family.obstacle(task)) return obstacle;
-  if (!best_of(family, task)) return family.needs();
+  if (!kernels::best_of(family, task)) return family.needs();
   return std::nullopt;
 }
 
@@ -116,7 +116,7 @@ std::vector<std::string> configs(std::string_view variant, const Layer& layer, c
                                  const Hardware& hardware) {
   const kernels::Family& family = kernels::known_family(variant);
   const kernels::Task task(layer, sites, hardware);
-  if (!admits(family, task)) return {};
+  if (!kernels::admits(family, task)) return {};
   std::vector<std::pair<double, std::string>> offered;
   family.offer(task, {[&](const kernels::Config& config, double cost) {
                  offered.emplace_back(cost, family.name_of_config(config).view());
@@ -128,7 +128,7 @@ std::vector<std::string> configs(std::string_view variant, const Layer& layer, c
 }
 
 Choice choose_by_rule(const Layer& layer, const Sites& sites, const Hardware& hardware) {
-  const std::optional<kernels::Pick> best = pick_by_rule(kernels::Task(layer, sites, hardware));
+  const std::optional<kernels::Pick> best = kernels::pick_by_rule(kernels::Task(layer, sites, hardware));
   return best ? best->named() : Choice{};
 }
 
