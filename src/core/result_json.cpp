@@ -64,7 +64,7 @@ static void list_measurements(const Fields& fields, Result& result) {
 
 void list_fields(const Fields& fields, Result& result) {
   fields.required("id", result.id);
-  fields.optional("case", result.case_id);
+  const bool has_case = fields.optional("case", result.case_id);
   fields.optional("cloud", result.cloud);
   fields.unless_blank("network", result.network);
   fields.unless_blank("layer", result.layer_name);
@@ -79,7 +79,7 @@ void list_fields(const Fields& fields, Result& result) {
   fields.unless_blank("input_digest", result.input_digest);
   fields.written_if(result.numerics != Numerics()).optional("roundings", result.numerics);
   list_measurements(fields.written_if(result.status != Status::unsupported), result);
-  if (fields.is_reading() && result.case_id.empty())
+  if (fields.is_reading() && !has_case)
     result.case_id = result.id.substr(0, result.id.rfind("/" + result.variant));
 }
 

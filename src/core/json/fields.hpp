@@ -38,12 +38,14 @@ class Fields {
     if (target_ != nullptr) (*target_)[key] = written(value);
   }
 
-  // If it is absent, `value` stays as it is.
+  // If it is absent, `value` stays as it is. Says whether it was read.
   template <class T>
-  void optional(const char* key, T& value) const {
-    const std::optional<JsonNode> member = is_reading() ? source_->find(key) : std::nullopt;
-    if (member && !member->is_null()) read(*member, key, value);
+  bool optional(const char* key, T& value) const {
     if (target_ != nullptr) (*target_)[key] = written(value);
+    const std::optional<JsonNode> member = is_reading() ? source_->find(key) : std::nullopt;
+    if (!member || member->is_null()) return false;
+    read(*member, key, value);
+    return true;
   }
 
   // Optional, and not written if it is zero, false, empty or unset.
