@@ -275,7 +275,7 @@ TEST_CASE("a table's nearest entry that can run is chosen, for given rows too") 
   const Layer typed{8, 8, Dtype::fp32, {{2, 2, 2}, {2, 2, 2}}, Pass::wgrad};
   CHECK(Conv(typed, caller.sites(), choose(entries, typed, caller.sites())).choice().config ==
         runnable.config);
-  CHECK(choose({entries[0], entries[1]}, typed, caller.sites()).variant.empty());
+  CHECK(choose(std::vector{entries[0], entries[1]}, typed, caller.sites()).variant.empty());
 }
 
 }  // namespace lb::test
