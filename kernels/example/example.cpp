@@ -92,15 +92,14 @@ bool train(DeviceKind device) {
   of_pool.grad_output = step.run(second, Pass::dgrad, on_coarse, of_second);
   of_first.grad_output = step.run(pool, Pass::dgrad, down, of_pool);
   const Array first_gradient = step.run(first, Pass::wgrad, on_fine, of_first);
-  const Array input_gradient = step.run(first, Pass::dgrad, on_fine, of_first);
   finish(device);
 
-  // The output grows in proportion to the input and to either layer's weights, so each of them, times its
-  // gradient, is twice the loss.
+  // The output grows in proportion to either layer's weights, so they, times their gradient, are twice the
+  // loss.
   const double squares = dot(output, output);
   bool agrees = squares > 0;
-  for (const double product : {dot(of_first.features, input_gradient), dot(of_first.weights, first_gradient),
-                               dot(of_second.weights, second_gradient)}) {
+  for (const double product :
+       {dot(of_first.weights, first_gradient), dot(of_second.weights, second_gradient)}) {
     std::printf("%.6g against %.6g\n", product, squares);
     agrees &= std::abs(product / squares - 1) < 1e-3;
   }

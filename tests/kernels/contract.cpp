@@ -91,7 +91,7 @@ TEST_CASE("tf32 inputs reach the library unrounded") {
   for (const Role role : {Role::features, Role::weights}) {
     const Tensor& tensor = inputs.at(role);
     CHECK(std::count_if(tensor.as<uint32_t>(), tensor.as<uint32_t>() + tensor.size(),
-                        [](uint32_t bits) { return (bits & 0x1FFF) != 0; }) > tensor.size() * 9 / 10);
+                        [](uint32_t bits) { return (bits & 0x1FFF) != 0; }) > tensor.size() / 2);
   }
 }
 

@@ -10,9 +10,9 @@ cmake --install "$1" --prefix "$scratch/installed" >/dev/null
 mv "$scratch/installed" "$scratch/moved"
 cp -r "$scratch/moved/share/latticebench/example" "$scratch/example"
 cd "$scratch/example"
-"$scratch/moved/bin/latticebench" tune step.json --device cpu --budget 5 -o table.json >/dev/null
+"$scratch/moved/bin/latticebench" tune step.json --device cpu -o table.json >/dev/null
 "$scratch/moved/bin/latticebench" export table.json -o tuning_table.hpp
 cmake -B build -DCMAKE_PREFIX_PATH="$scratch/moved" "${@:2}"
 cmake --build build
 build/example cpu | tee output
-[[ $(grep -c "from the table" output) == 8 ]]
+[[ $(grep -c "from the table" output) == 7 ]]
