@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <latticebench/conv.hpp>
-#include <limits>
 #include <optional>
 #include <vector>
 
@@ -30,15 +30,14 @@ std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted);
 // The nearest of the entries that `is_usable` accepts; null if there is none.
 template <class Entry, class IsUsable>
 const Entry* nearest_entry(const std::vector<Entry>& entries, const TuningKey& wanted, IsUsable is_usable) {
-  const Entry* nearest = nullptr;
-  double least = std::numeric_limits<double>::infinity();
+  std::vector<std::pair<double, const Entry*>> near;
   for (const Entry& entry : entries) {
-    const std::optional<double> apart = distance(entry.key, wanted);
-    if (!apart || *apart >= least || !is_usable(entry)) continue;
-    nearest = &entry;
-    least = *apart;
+    if (const std::optional<double> apart = distance(entry.key, wanted)) near.emplace_back(*apart, &entry);
   }
-  return nearest;
+  std::sort(near.begin(), near.end());
+  const auto found =
+      std::find_if(near.begin(), near.end(), [&](const auto& one) { return is_usable(*one.second); });
+  return found == near.end() ? nullptr : found->second;
 }
 
 // The nearest entry's winner that can run on the sites' device; empty if there is none.

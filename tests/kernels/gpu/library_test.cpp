@@ -1,11 +1,11 @@
 // What the library promises to programs with kernels, streams and threads of their own.
 #include <algorithm>
-#include <chrono>
 #include <future>
 #include <iostream>
 #include <latticebench/tuning.hpp>
 
 #include "core/result_json.hpp"
+#include "core/stopwatch.hpp"
 #include "device/cuda/handles.hpp"
 #include "kernels/caller.hpp"
 #include "kernels/conv/implicit/kernel.hpp"
@@ -150,33 +150,26 @@ TEST_CASE("an exported table gives each layer of the stored networks the kernel 
 TEST_CASE("planning a layer on a new cloud takes under 5 us") {
   const auto device = gpu_or_skip();
   if (!device) return;
-  std::vector<double> by_rule, from_table;
+  const bool looks_up = GENERATE(false, true);
+  std::vector<double> times;
   for (const Result& result : read_result_file(LB_STORED_RESULTS "/minkunet.json").results) {
-    const latticebench::Choice tuned = latticebench::choose(latticebench_tuning::kEntries, result.layer,
-                                                            unread_sites(result.rows_in, result.rows_out));
-    const auto planning_us = [&](const latticebench::Choice& choice) {
-      constexpr int kClouds = 100;
-      double least = 1e9;
-      for (int batch = 0; batch < 5; ++batch) {
-        const auto start = std::chrono::steady_clock::now();
-        for (int more = 0; more < kClouds; ++more)
-          Conv(result.layer, unread_sites(result.rows_in + more, result.rows_out + more), choice);
-        least = std::min(
-            least,
-            std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
-                kClouds);
+    constexpr int kClouds = 100;
+    double& least = times.emplace_back(1e9);
+    for (int batch = 0; batch < 9; ++batch) {
+      const Stopwatch elapsed;
+      for (int more = 0; more < kClouds; ++more) {
+        const latticebench::Sites sites = unread_sites(result.rows_in + more, result.rows_out + more);
+        Conv(result.layer, sites,
+             looks_up ? latticebench::choose(latticebench_tuning::kEntries, result.layer, sites)
+                      : latticebench::Choice{});
       }
-      return least;
-    };
-    by_rule.push_back(planning_us({}));
-    from_table.push_back(planning_us(tuned));
+      least = std::min(least, elapsed.seconds() * 1e6 / kClouds);
+    }
   }
-  for (auto& [name, times] : {std::pair("by the rule", &by_rule), {"with a choice", &from_table}}) {
-    std::ranges::sort(*times);
-    std::cout << "planning " << name << ": median " << times->at(times->size() / 2) << " us, most "
-              << times->back() << " us\n";
-    CHECK(times->back() < 5);
-  }
+  std::ranges::sort(times);
+  std::cout << "planning " << (looks_up ? "with the look-up" : "by the rule") << ": median "
+            << times[times.size() / 2] << " us, most " << times.back() << " us\n";
+  CHECK(times.back() < 5);
 }
 
 // It leaves the GPU unusable, so it runs alone.
