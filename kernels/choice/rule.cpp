@@ -36,11 +36,13 @@ std::optional<Pick> best_of(const Family& family, const Task& task, std::string_
   } best{family, name, std::nullopt};
   // One reference is small enough for std::function to hold without allocating.
   family.offer(task, {[&best](const Config& config, double cost) {
-                 if (cost >= best.cost) return;
-                 if (!best.name.empty() && best.family.name_of_config(config).view() != best.name) return;
-                 best.pick = {&best.family, config};
-                 best.cost = cost;
-               }});
+                        if (cost >= best.cost) return;
+                        if (!best.name.empty() && best.family.name_of_config(config).view() != best.name)
+                          return;
+                        best.pick = {&best.family, config};
+                        best.cost = cost;
+                      },
+                      name});
   return best.pick;
 }
 

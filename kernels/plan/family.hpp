@@ -50,6 +50,7 @@ struct Offers {
   }
 
   std::function<void(const Config&, double cost)> hear;
+  std::string_view wanted{};  // if one name is wanted, a family may save itself the others
 };
 
 enum class Step { plan, pack, run, count_flop };

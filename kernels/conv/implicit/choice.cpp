@@ -134,6 +134,7 @@ void offer_gemms(const Task& task, std::string_view variant, const Offers& offer
   const GemmProblem problem = gemm_problem(task);
   const int chunk_rows = sorted_chunk_rows(problem, task.hardware);
   for_suitable_kernels(problem, task.hardware, [&](const GemmKernel& kernel) {
+    if (!offers.wanted.empty() && !offers.wanted.starts_with(kernel.name)) return;
     const Estimator estimator(kernel, task);
     for_sensible_schedules(kernel, task, chunk_rows, [&](const ScheduleShape& schedule) {
       const GemmChoice choice{&kernel, schedule};
