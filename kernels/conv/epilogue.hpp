@@ -43,8 +43,8 @@ struct OutputGradient {
 // result = the masked gradient times `factors` (may be null), rounded to the dtype, tf32 included.
 void effective_gradient(Dtype dtype, const OutputGradient& gradient, const float* factors, void* result,
                         cudaStream_t stream);
-void effective_gradient_fp32(Dtype dtype, const OutputGradient& gradient, const float* factors,
-                             float* result, cudaStream_t stream);
+void effective_gradient_fp32(Dtype dtype, const OutputGradient& gradient, const float* factors, float* result,
+                             cudaStream_t stream);
 
 // The column sums of the masked gradient.
 size_t bias_gradient_workspace(int rows, int channels);

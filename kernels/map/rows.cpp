@@ -25,7 +25,7 @@ int last_output_cell(const Layer& layer, int64_t extent, int axis) {
 }
 
 void require_room(int4* output, int capacity, Array scratch, size_t scratch_bytes) {
-  if (capacity < 0) throw std::invalid_argument("the capacity is negative");
+  require_count("the capacity", capacity);
   require_array("the output rows", output, sizeof(int4) * capacity);
   require_array("scratch", scratch, scratch_bytes);
 }
@@ -97,7 +97,7 @@ const int32_t* enqueue_output_rows(const Layer& layer, const Rows& input, int4* 
                                         false, Support::target);
   if (!valid.has_kernel_map())
     throw std::invalid_argument(name_of(layer.op) + " has no window that generates rows");
-  if (input.count < 0) throw std::invalid_argument("the count of rows is negative");
+  kernels::require_count("the input", input.count);
   kernels::require_array("the input rows", input.coords, sizeof(int4) * input.count);
   const kernels::MapBuilders& builders = kernels::map_builders(input.device);
   kernels::require_room(output, capacity, scratch, builders.generation_scratch_bytes(std::max(capacity, 0)));

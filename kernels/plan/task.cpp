@@ -50,7 +50,11 @@ Layer resolved(Layer layer, bool keeps_rows, Support otherwise) {
   for (int axis = 0; axis < 3; ++axis) {
     // Clamped, so that what why_invalid is about to refuse cannot overflow.
     const int stride = std::clamp(window.stride[axis], 1, kLongestStep);
-    if (layer.op == Op::trilinear_upsample) window.kernel[axis] = 2 * stride - 1;
+    if (layer.op == Op::trilinear_upsample) {
+      window.kernel[axis] = 2 * stride - 1;
+      window.padding[axis] = stride - 1;
+      window.dilation[axis] = 1;
+    }
     if (window.padding[axis] != kDefaultPadding) continue;
     const int kernel = std::clamp(window.kernel[axis], 1, kMostTaps);
     window.padding[axis] =
@@ -72,7 +76,8 @@ Task::Task(const Layer& described, const Sites& given, const Hardware& target)
       rows_out(layer.op == Op::devoxelize ? sites.points.count : sites.output.count),
       most_edges(edge_bound(layer, rows_in, rows_out)),
       finds_output(sites.output.coords == nullptr && (layer.generates_rows() || layer.op == Op::voxelize)) {
-  if (rows_in < 0 || rows_out < 0) throw std::invalid_argument("a count of rows or points is negative");
+  require_count("the input", rows_in);
+  require_count("the output", rows_out);
   if (std::isnan(sites.density)) throw std::invalid_argument("the density is not a number");
   if (sites.most_edges >= 0) most_edges = std::min(most_edges, sites.most_edges);
   const auto bound = static_cast<double>(most_edges);
@@ -98,7 +103,7 @@ void Task::require_coordinates() const {
 }
 
 void require_points(const Points& points) {
-  if (points.count < 0) throw std::invalid_argument("the count of points is negative");
+  require_count("the points", points.count);
   require_array("the points' positions", points.positions, 3 * sizeof(double) * points.count,
                 alignof(double));
   require_array("the points' batch", points.batch, sizeof(int32_t) * points.count, alignof(int32_t));
@@ -107,6 +112,12 @@ void require_points(const Points& points) {
       continue;
     throw std::invalid_argument("the voxel size must be positive and finite, and the origin finite");
   }
+}
+
+void require_count(const char* name, int count) {
+  if (count >= 0 && count <= kMostRows) return;
+  throw std::invalid_argument(std::string(name) + ": a count of " + std::to_string(count) +
+                              " is negative or past the limit of " + std::to_string(kMostRows));
 }
 
 void require_array(const char* name, Array array, size_t bytes, size_t alignment) {

@@ -50,6 +50,7 @@ Layer resolved(Layer layer, bool keeps_rows, Support otherwise);
 constexpr size_t kArrayAlignment = 16;
 void require_array(const char* name, Array array, size_t bytes, size_t alignment = kArrayAlignment);
 
+void require_count(const char* name, int count);
 void require_points(const Points& points);
 
 }  // namespace latticebench::kernels

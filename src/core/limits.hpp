@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <latticebench/layer.hpp>
 
 // Input past these limits is refused before any work is done.
 namespace lb::limits {
@@ -9,7 +10,7 @@ constexpr int64_t kSweepBytes = 4 << 20;
 constexpr int kNesting = 32;
 constexpr int64_t kCases = 100'000;
 constexpr int kChannels = 8192;
-constexpr int64_t kRows = 250'000'000;  // voxels or points of one cloud
+constexpr int64_t kRows = latticebench::kMostRows;
 constexpr int kBatches = 65'536;
 
 }  // namespace lb::limits

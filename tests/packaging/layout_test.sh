@@ -12,7 +12,7 @@ refuse "the library includes the tool, JSON or fmt" \
   "$(grep -rnE '#include ("|<(nlohmann|fmt|CLI))' kernels --exclude-dir=example | grep -v '"kernels/')"
 refuse "an installed header has device code or a private include" "$(grep -rnE '__(device|global)__|#include "' kernels/include)"
 refuse "a folder has over 40 files" "$(find src kernels tests -type f -printf '%h\n' | sort | uniq -c | awk '$1 > 40')"
-for option in $(grep -rhoE -e '-DLATTICEBENCH_[A-Z_]+' src docs README.md | sort -u); do
+while read -r option; do
   grep -qE "${option#-D}\b" CMakeLists.txt cmake/* kernels/CMakeLists.txt || refuse "no such build option" "$option"
-done
+done < <(grep -rhoE -e '-DLATTICEBENCH_[A-Z_]+' src docs README.md)
 exit $status

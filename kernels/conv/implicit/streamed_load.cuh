@@ -40,19 +40,21 @@ struct FirstTile {
   uint32_t word;  // this lane's step
 };
 
-// Awaits the previous kernel, and puts the first `steps` steps' rows of a tile in the first slot. The tile's number is
-// guessed before the wait and confirmed after it, so that all these loads take one trip to L2 together.
+// Awaits the previous kernel, and puts the first `steps` steps' rows of a tile in the first slot. The tile's
+// number is guessed before the wait and confirmed after it, so that all these loads take one trip to L2
+// together.
 template <class S>
-__device__ __forceinline__ FirstTile load_first_tile(const Schedule& schedule, int position, int steps, Rings<S>& rings) {
+__device__ __forceinline__ FirstTile load_first_tile(const Schedule& schedule, int position, int steps,
+                                                     Rings<S>& rings) {
   constexpr int kLoads = kMostBatchSteps * S::kRows / 4 / 32;
-  FirstTile tile{{static_cast<int>(min(__ldcv(&schedule.queue[position].x) + 0U, schedule.tiles - 1U))}};
+  FirstTile tile{{static_cast<int>(min(__ldcg(&schedule.queue[position].x) + 0U, schedule.tiles - 1U))}};
   int4 sources[kLoads];
   await_previous_kernel();
   for (int guess = -1; guess != tile.entry.x;) {
     guess = tile.entry.x;
     const int64_t first = int64_t{guess} * schedule.max_steps;
     const int4* const lists = reinterpret_cast<const int4*>(schedule.sources + first * S::kRows) + lane_id();
-    tile.entry = __ldcv(schedule.queue + position);
+    tile.entry = __ldcg(schedule.queue + position);
     if (lane_id() < schedule.max_steps) tile.word = __ldcg(schedule.steps + first + lane_id());
 #pragma unroll
     for (int i = 0; i < kLoads; ++i) sources[i] = __ldcg(lists + (i * 128 < steps * S::kRows ? i * 32 : 0));

@@ -21,6 +21,7 @@ struct Axes : int3 {
   constexpr bool operator!=(const Axes& other) const { return !(*this == other); }
 };
 
+constexpr int kMostRows = 250'000'000;  // or points, of one cloud
 constexpr int kMostTaps = 32'768;
 constexpr int kLongestStep = 1024;  // of a stride, dilation or padding, per axis
 
