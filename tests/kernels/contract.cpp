@@ -113,6 +113,16 @@ TEST_CASE("the padding follows the kernel and the dilation, as in a sweep") {
   CHECK(caller.mismatch_of_run(Conv(typed, caller.sites())).empty());
 }
 
+TEST_CASE("trilinear upsampling takes its whole window from the stride") {
+  const auto device = open_library_device();
+  if (!device) return;
+  const Layer spelt = layer_of(Op::trilinear_upsample, Pass::forward, Dtype::fp32, 8, 3, 2);
+  Caller caller(*device, posed_on(spelt));
+  Layer typed = spelt;
+  typed.window = {.kernel = {5, 5, 5}, .stride = {2, 2, 2}, .padding = {0, 0, 0}, .dilation = {3, 3, 3}};
+  CHECK(caller.mismatch_of_run(Conv(typed, caller.sites())).empty());
+}
+
 TEST_CASE("the short calls run any variant's forward pass and dgrad, with a bias or without") {
   const auto device = open_library_device();
   if (!device) return;
@@ -231,6 +241,8 @@ TEST_CASE("a bad layer, or a null, misaligned or short array, is refused by name
   CHECK(contains(planning([](Layer& l, auto&) { l.pass = Pass::dgrad, l.dtype = Dtype::fp8; }),
                  "forward only"));
   CHECK(contains(planning([](Layer&, auto& sites) { sites.input.count = -1; }), "negative"));
+  CHECK(contains(planning([](Layer&, auto& sites) { sites.output.count = latticebench::kMostRows + 1; }),
+                 "past the limit of 250000000"));
   CHECK(planning([](Layer&, auto& sites) { sites.output.coords = nullptr; }) == "the output rows: is null");
 
   const Conv conv(layer, caller.sites());
