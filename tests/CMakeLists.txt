@@ -3,7 +3,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(lb_test_support STATIC ${support_sources})
 target_include_directories(lb_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lb_test_support PUBLIC lb_core Catch2::Catch2)
-target_compile_options(lb_test_support PUBLIC -O0)
+target_compile_options(lb_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 target_compile_definitions(lb_test_support INTERFACE LATTICEBENCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 set_target_properties(lb_test_support PROPERTIES UNITY_BUILD OFF)
 
