@@ -43,10 +43,10 @@ class Usage {
 void move_one_shot_forward(std::vector<Layer>& layers) {
   for (auto layer = layers.begin(); layer != layers.end(); ++layer) {
     if (layer->pass != Pass::forward) continue;
-    Layer twin = *layer;
-    twin.pass = Pass::one_shot;
+    Layer one_shot = *layer;
+    one_shot.pass = Pass::one_shot;
     const auto last = layer + std::min(layers.end() - layer, std::ssize(names_of(Pass{})));
-    const auto found = std::find(layer, last, twin);
+    const auto found = std::find(layer, last, one_shot);
     if (found != last) std::rotate(layer + 1, found, found + 1);
   }
 }

@@ -143,14 +143,14 @@ class Wiring {
     const std::string identity =
         join({level_label(latest_.level), layer_label(layer), level_label(output)}, " ");
     layers_.push_back({name, typed, layer, latest_.level, has_target ? std::optional(output) : std::nullopt,
-                       !latest_.is_input, twins_.emplace(identity, layers_.size()).first->second});
+                       !latest_.is_input, firsts_.emplace(identity, layers_.size()).first->second});
     latest_ = {output, layer.channels_out};
     remember(typed, name);
   }
 
   Flow latest_;
   std::map<std::string, Flow> flows_;
-  std::map<std::string, size_t> twins_;
+  std::map<std::string, size_t> firsts_;
   std::vector<NetworkEntry::Placed> layers_;
 };
 
@@ -193,7 +193,7 @@ NetworkEntry::NetworkEntry(std::string name, const JsonNode& object, const Known
 }
 
 Case NetworkEntry::case_of(const Placed& placed, const NetworkRun& run, Pass pass) const {
-  const std::string& layer_name = layers_[placed.twin].name;
+  const std::string& layer_name = layers_[placed.first_alike].name;
   Case one{
       .id = join({id_part(name_), id_part(run.cloud), id_part(layer_name), name_of(run.dtype), name_of(pass)},
                  "/"),

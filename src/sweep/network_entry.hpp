@@ -23,7 +23,7 @@ class NetworkEntry {
     Level input;
     std::optional<Level> target;
     bool needs_dgrad = true;  // not if it reads the network's input alone
-    size_t twin = 0;          // the first layer that is the same on the same rows
+    size_t first_alike = 0;   // the first layer that is the same on the same rows
   };
 
  private:
