@@ -66,7 +66,7 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream
 }
 
 // As launch, but from Hopper on the blocks are placed while the previous kernel still runs, which hides the
-// launch latency. Every thread must call await_previous_kernel() before it exits, and before it relies on
+// launch latency. Every thread must call await_previous_kernel() before it exits, and before it touches
 // global memory: the previous kernel may be the caller's, and may have written any of it.
 template <class... Parameters, class... Arguments>
 void launch_early(void (*kernel)(Parameters...), const Grid& grid, cudaStream_t stream,

@@ -35,35 +35,6 @@ class Tickets {
   unsigned long long seen_ = 0;
 };
 
-struct FirstTile {
-  int2 entry;     // of the queue
-  uint32_t word;  // this lane's step
-};
-
-// Awaits the previous kernel, and puts the first `steps` steps' rows of a tile in the first slot. The tile's
-// number is guessed before the wait and confirmed after it, so that all these loads take one trip to L2
-// together.
-template <class S>
-__device__ __forceinline__ FirstTile load_first_tile(const Schedule& schedule, int position, int steps,
-                                                     Rings<S>& rings) {
-  constexpr int kLoads = kMostBatchSteps * S::kRows / 4 / 32;
-  FirstTile tile{{static_cast<int>(min(__ldcg(&schedule.queue[position].x) + 0U, schedule.tiles - 1U))}};
-  int4 sources[kLoads];
-  await_previous_kernel();
-  for (int guess = -1; guess != tile.entry.x;) {
-    guess = tile.entry.x;
-    const int64_t first = int64_t{guess} * schedule.max_steps;
-    const int4* const lists = reinterpret_cast<const int4*>(schedule.sources + first * S::kRows) + lane_id();
-    tile.entry = __ldcg(schedule.queue + position);
-    if (lane_id() < schedule.max_steps) tile.word = __ldcg(schedule.steps + first + lane_id());
-#pragma unroll
-    for (int i = 0; i < kLoads; ++i) sources[i] = __ldcg(lists + (i * 128 < steps * S::kRows ? i * 32 : 0));
-  }
-#pragma unroll
-  for (int i = 0; i < kLoads; ++i) reinterpret_cast<int4*>(rings.sources[0])[i * 32 + lane_id()] = sources[i];
-  return tile;
-}
-
 // One warp. It claims a tile only when it has room for it, so the longest-first queue balances itself.
 template <class S>
 __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Rings<S>& rings) {
@@ -73,20 +44,21 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
   const int batch_steps = stages_per_step == 1 ? kMostBatchSteps : stages_per_step == 2 ? 2 : 1;
   Pipeline<kBatchSlots> batches(rings.batch_barriers);
   int position = blockIdx.x / gemm.column_blocks;
-  auto [entry, word] = load_first_tile(schedule, position, min(batch_steps, schedule.max_steps), rings);
-  bool is_loaded = true;
+  prefetch_to_l2(schedule.queue + position);
+  await_previous_kernel();
   Tickets tickets(gemm.tickets, items);
   for (int item = blockIdx.x; item < items; position = item / gemm.column_blocks) {
-    if (!is_loaded) entry = __ldcg(schedule.queue + position);
+    const int2 entry = __ldcg(schedule.queue + position);
     const int column_block = item - position * gemm.column_blocks;
     const int64_t first = int64_t{entry.x} * schedule.max_steps;
+    uint32_t word = 0;
     for (int step = 0; step < entry.y; step += batch_steps) {
-      if (!is_loaded && step % 32 == 0 && step + lane_id() < entry.y)
+      if (step % 32 == 0 && step + lane_id() < entry.y)
         word = __ldcg(schedule.steps + first + step + lane_id());
       const unsigned steps = min(batch_steps, entry.y - step), bytes = steps * S::kRows * sizeof(int32_t);
       Barrier& full = batches.full();
-      if (lane_id() == 0) full.arrive_expecting(is_loaded ? 0 : bytes);
-      if (lane_id() == 0 && !is_loaded) {
+      if (lane_id() == 0) {
+        full.arrive_expecting(bytes);
         bulk_copy(shared_address(rings.sources[batches.slot()]), schedule.sources + (first + step) * S::kRows,
                   bytes, full);
       }
@@ -98,9 +70,6 @@ __device__ __forceinline__ void schedule_batches(const GemmArguments& gemm, Ring
             Batch{groups | 1U << kGroupBits * steps, entry.x, column_block, step + batch_steps >= entry.y};
       }
       full.arrive();
-      // A bulk copy will overwrite what these lanes stored.
-      if (is_loaded) fence_async_proxy();
-      is_loaded = false;
       batches.advance();
       batches.await_empty();
     }
