@@ -34,25 +34,29 @@ double misfit(const GemmKernel& kernel, const GemmProblem& problem) {
 
 // Calls action(kernel) for those that fit and, but for the warp engine, for each engine's best fit.
 template <class Action>
-void for_suitable_kernels(const GemmProblem& problem, const Hardware& gpu, const Action& action) {
-  constexpr size_t kMostOfOneDtype = 32, kEngines = 5;
-  std::array<std::pair<const GemmKernel*, double>, kMostOfOneDtype> runnable;
-  size_t count = 0;
-  std::array<double, kEngines> limits{};
-  limits.fill(1e9);
-  limits[static_cast<size_t>(Engine::warp)] = 1;
+void for_suitable_kernels(const GemmProblem& problem, const Hardware& gpu, std::string_view wanted,
+                          const Action& action) {
+  const auto runs = [&](const GemmKernel& kernel) {
+    return can_run(kernel, problem, gpu.code_architecture, gpu.shared_memory_bytes);
+  };
+  constexpr size_t kEngines = 5;
+  std::array<double, kEngines> limits{};  // 0 until needed
+  const auto limit_of = [&](Engine engine) {
+    double& limit = limits[static_cast<size_t>(engine)];
+    if (limit != 0) return limit;
+    limit = engine == Engine::warp ? 1 : 1e9;
+    for (const GemmKernel& rival : gemm_kernels()) {
+      if (limit == 1) break;
+      if (rival.engine == engine && rival.dtype == problem.dtype && runs(rival))
+        limit = std::min(limit, misfit(rival, problem));
+    }
+    return limit;
+  };
   for (const GemmKernel& kernel : gemm_kernels()) {
-    if (kernel.dtype != problem.dtype ||
-        !can_run(kernel, problem, gpu.code_architecture, gpu.shared_memory_bytes))
-      continue;
-    const double own = misfit(kernel, problem);
-    runnable.at(count++) = {&kernel, own};
-    double& limit = limits[static_cast<size_t>(kernel.engine)];
-    limit = std::min(limit, own);
-  }
-  for (size_t i = 0; i < count; ++i) {
-    const auto [kernel, own] = runnable[i];
-    if (own <= limits[static_cast<size_t>(kernel->engine)]) action(*kernel);
+    if (kernel.dtype != problem.dtype || !(wanted.empty() || wanted.starts_with(kernel.name))) continue;
+    if (!runs(kernel)) continue;
+    if (const double own = misfit(kernel, problem); own == 1 || own <= limit_of(kernel.engine))
+      action(kernel);
   }
 }
 
@@ -133,8 +137,7 @@ ConfigName GemmChoice::name() const {
 void offer_gemms(const Task& task, std::string_view variant, const Offers& offers) {
   const GemmProblem problem = gemm_problem(task);
   const int chunk_rows = sorted_chunk_rows(problem, task.hardware);
-  for_suitable_kernels(problem, task.hardware, [&](const GemmKernel& kernel) {
-    if (!offers.wanted.empty() && !offers.wanted.starts_with(kernel.name)) return;
+  for_suitable_kernels(problem, task.hardware, offers.wanted, [&](const GemmKernel& kernel) {
     const Estimator estimator(kernel, task);
     for_sensible_schedules(kernel, task, chunk_rows, [&](const ScheduleShape& schedule) {
       const GemmChoice choice{&kernel, schedule};

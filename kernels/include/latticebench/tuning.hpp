@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <latticebench/conv.hpp>
 #include <optional>
 #include <vector>
@@ -45,6 +46,8 @@ Choice choose(const std::vector<TuningEntry>& entries, const Layer& layer, const
 
 namespace detail {
 
+constexpr size_t kUsualEntries = 8;  // for one layer
+
 template <class Enum>
 bool read_name(const char* name, Enum& value) {
   const std::optional<Enum> named = from_name<Enum>(name);
@@ -74,12 +77,13 @@ template <class Entry, size_t kCount>
 Choice choose(const Entry (&entries)[kCount], const Layer& layer, const Sites& sites) {
   const auto axes = [](const int(&values)[3]) { return Axes{values[0], values[1], values[2]}; };
   const Layer wanted = TuningKey::of(layer, sites).layer;
+  const auto is = [](auto value, const char* name) { return std::strcmp(name_of(value).c_str(), name) == 0; };
   std::vector<TuningEntry> alike;
+  alike.reserve(detail::kUsualEntries);
   for (const Entry& entry : entries) {
     if (entry.channels_in != wanted.channels_in || entry.channels_out != wanted.channels_out ||
         entry.groups != wanted.groups || axes(entry.kernel) != wanted.window.kernel ||
-        name_of(wanted.pass) != entry.pass || name_of(wanted.dtype) != entry.dtype ||
-        name_of(wanted.op) != entry.op) {
+        !is(wanted.pass, entry.pass) || !is(wanted.dtype, entry.dtype) || !is(wanted.op, entry.op)) {
       continue;
     }
     Layer tuned = wanted;
