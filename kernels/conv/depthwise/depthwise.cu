@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/common/barrier.cuh"
 #include "kernels/conv/depthwise/depthwise.hpp"
 #include "kernels/conv/epilogue.cuh"
 #include "kernels/pool/walk.cuh"
@@ -51,10 +52,6 @@ constexpr int kTapsPerThread = 7;  // as many sums as leave room for two blocks 
 int wgrad_parts(const Table& gather) {
   constexpr int kWantedBlocks = 1024;
   return std::min(ceil_div(gather.rows, 128), ceil_div(kWantedBlocks, ceil_div(gather.taps, kTapsPerThread)));
-}
-
-__device__ __forceinline__ void prefetch_to_l2(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 // A block sums a few taps over a run of rows. Blocks of one run are adjacent, so they share it in L2.
