@@ -40,7 +40,7 @@ void for_suitable_kernels(const GemmProblem& problem, const Hardware& gpu, std::
     return can_run(kernel, problem, gpu.code_architecture, gpu.shared_memory_bytes);
   };
   constexpr size_t kEngines = 5;
-  std::array<double, kEngines> limits{};  // 0 until needed
+  std::array<double, kEngines> limits{};  // 0 until needed; a search per kernel slows planning by a fifth
   const auto limit_of = [&](Engine engine) {
     double& limit = limits[static_cast<size_t>(engine)];
     if (limit != 0) return limit;
