@@ -55,9 +55,15 @@ target_compile_options(lb_lzf PRIVATE -w)
 
 option(LATTICEBENCH_STATIC_RUNTIME "Link GCC's C++ and OpenMP libraries into the executables" ON)
 if(LATTICEBENCH_STATIC_RUNTIME AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(is_executable $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libgomp.a OUTPUT_VARIABLE OpenMP_gomp_LIBRARY
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
-  add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-static-libstdc++>)
+  add_link_options($<${is_executable}:-static-libstdc++>)
 endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(is_executable)
+  # The harness that Python loads shares its threads with PyTorch.
+  set_property(TARGET OpenMP::OpenMP_CXX PROPERTY INTERFACE_LINK_LIBRARIES
+               $<IF:${is_executable},${OpenMP_gomp_LIBRARY},gomp> Threads::Threads)
+endif()

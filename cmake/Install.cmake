@@ -1,8 +1,19 @@
+if(SKBUILD)
+  install(TARGETS latticebench RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  install(TARGETS lb_python LIBRARY DESTINATION latticebench COMPONENT wheel)
+  install(DIRECTORY configs examples DESTINATION ${SKBUILD_DATA_DIR}/share/latticebench COMPONENT wheel
+          PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY include DESTINATION ${SKBUILD_DATA_DIR} COMPONENT wheel)
+  return()
+endif()
+
 include(GNUInstallDirs)
 
-# The tool looks for its sweeps in ../share, so these two folders are not configurable.
+# The tool looks for its sweeps and its Python package in ../share, so these folders are not configurable.
 install(TARGETS latticebench RUNTIME DESTINATION bin)
 install(DIRECTORY configs DESTINATION share/latticebench)
+install(DIRECTORY src/python/latticebench DESTINATION share/latticebench/python PATTERN __pycache__ EXCLUDE)
+install(TARGETS lb_python LIBRARY DESTINATION share/latticebench/python/latticebench)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
 

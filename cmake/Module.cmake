@@ -2,7 +2,7 @@ option(LATTICEBENCH_WERROR "Treat compiler warnings as errors" OFF)
 
 add_library(lb_options INTERFACE)
 target_include_directories(lb_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
-set(host_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(host_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition)
 set(cuda_options --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra)
 if(LATTICEBENCH_WERROR)
   list(APPEND host_options -Werror)

@@ -67,7 +67,8 @@ const lb_plugin* latticebench_plugin() {
                                   "256 64",  // threads per block
                                   make_plan,
                                   nullptr,
-                                  launch};
+                                  launch,
+                                  nullptr};
   static const lb_plugin plugin{LB_PLUGIN_VERSION, 1, &variant};
   return &plugin;
 }

@@ -11,8 +11,7 @@ target_include_directories(lb_kernels PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_S
 target_link_libraries(lb_kernels PRIVATE OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_features(lb_kernels INTERFACE cxx_std_17)
 target_compile_options(lb_kernels PRIVATE ${LATTICEBENCH_COMPILE_OPTIONS})
-set_target_properties(lb_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME kernels
-                      OUTPUT_NAME latticebench_kernels)
+set_target_properties(lb_kernels PROPERTIES EXPORT_NAME kernels OUTPUT_NAME latticebench_kernels)
 if(LATTICEBENCH_HAS_CUDA)
   target_link_libraries(lb_kernels PUBLIC CUDA::cudart_static)
   target_compile_definitions(lb_kernels PRIVATE LATTICEBENCH_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")

@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-/* Changes with any of the structs below. */
-#define LB_PLUGIN_VERSION 1
+/* The structs below grow only at their ends, so a library of an earlier version still loads. */
+#define LB_PLUGIN_VERSION 2
 
 /* One layer on one cloud. The words are those of a sweep file. "In" and "out" are the forward pass's. */
 typedef struct lb_problem {
@@ -24,13 +24,24 @@ typedef struct lb_problem {
   int32_t batches;
   int32_t compute_capability; /* 90 for Hopper, 0 for the CPU */
   int32_t processors;         /* multiprocessors, or CPU threads */
+
+  int32_t extent[3];                  /* zeros if generated rows are not clipped */
+  const char* layout;                 /* of map */
+  const char *reduce, *interpolation; /* of voxelize, and of devoxelize */
+  double voxel[3], origin[3];         /* the grid of those two */
 } lb_problem;
 
-/* The map layouts that a plan can ask for. Their cost is reported as schedule_us. */
-enum { LB_COORDS = 1, LB_TABLE = 2, LB_REVERSED_TABLE = 4, LB_PAIRS = 8 };
+/* The map layouts that a plan can ask for. Their cost is reported as schedule_us.
+   LB_GIVEN_COORDS is LB_COORDS at no cost: coords_out is null where the layer generates its rows. */
+enum { LB_COORDS = 1, LB_TABLE = 2, LB_REVERSED_TABLE = 4, LB_PAIRS = 8, LB_GIVEN_COORDS = 16 };
 
 /* Roundings to the layer's dtype that a plan can declare. Each widens the error bound by its own term. */
-enum { LB_ROUNDS_TAP_PARTIALS = 1, LB_ROUNDS_RUNNING_TOTAL = 2, LB_ROUNDS_DERIVED_OPERAND = 4 };
+enum {
+  LB_ROUNDS_TAP_PARTIALS = 1,
+  LB_ROUNDS_RUNNING_TOTAL = 2,
+  LB_ROUNDS_DERIVED_OPERAND = 4,
+  LB_ROUNDS_WEIGHT_GRADIENT = 16
+};
 
 /* The kernels round tf32 inputs themselves, to the nearest and ties to even, and are given any floats.
    Without this the harness rounds them, and its time for that counts. It widens no bound. */
@@ -45,6 +56,12 @@ typedef struct lb_plan {
   int32_t deterministic;    /* promises the same bits on every run, which is checked */
   int32_t synchronises;     /* launch waits for the host, so it is timed without a CUDA graph */
   double executed_flop;     /* with padding and absent neighbours; 0 if only the useful ones are done */
+
+  size_t schedule_bytes, schedule_workspace_bytes; /* without the first, schedule is not called */
+  int32_t schedule_synchronises;                   /* it waits for the host */
+  /* Plans of one variant on the same rows and window share one schedule if they give the same name, sizes and
+     maps. With null, only identical layers in one configuration do. */
+  const char* schedule_name;
 } lb_plan;
 
 /* Row-major arrays in the device's memory. What the pass or the plan does not use is null. */
@@ -73,6 +90,13 @@ typedef struct lb_call {
 
   void* workspace; /* holds nothing between launches */
   void* packed;    /* what pack wrote; a launch only reads it */
+  void* schedule;  /* what schedule wrote; a launch only reads it */
+
+  const double* points;       /* [count, 3], for voxelize and devoxelize */
+  const int32_t* point_batch; /* [count] */
+
+  /* The outputs of map, shaped as the layouts above: generated rows in ascending order, and the edges. */
+  int32_t *output_coords, *output_table, *output_pair_starts, *output_pairs;
 } lb_call;
 
 /* Each function returns null for success, or else a message that lasts until the next call. */
@@ -88,6 +112,8 @@ typedef struct lb_variant {
   const char* (*pack)(const lb_call* call);
   /* The work that is timed. Only enqueues, unless the plan says otherwise. */
   const char* (*launch)(const lb_call* call);
+  /* Once per map, reported as schedule_us; may be null. Sees coordinates, points and maps, and no operand. */
+  const char* (*schedule)(const lb_call* call);
 } lb_variant;
 
 typedef struct lb_plugin {

@@ -19,7 +19,7 @@ struct ApplyOptions {
   std::string config;
   std::string device = "auto";
   std::string tuning;
-  std::vector<std::string> plugins;
+  Extensions extensions;
   std::vector<std::string> allowed;
 };
 
@@ -45,7 +45,7 @@ harness::Application run_chosen(const ApplyOptions& options, const CaseFolder& f
       .config = options.config,
       .expected_numerics = allowed_numerics(options.allowed, folder.posed.problem.layer.dtype)};
   if (options.variant == kReference) return harness::apply_case(folder, choice);
-  const VariantList variants = load_variants(options.plugins, options.tuning);
+  const VariantList variants = load_variants(options.extensions, options.tuning);
   const worker::OpenedDevice opened = worker::open_named_device(device_for(options, variants));
   choice.device = opened.device.get();
   choice.variant = &worker::find_variant(variants, options.variant, opened.device->info().kind);
@@ -71,7 +71,7 @@ bool print_judgement(const harness::Judgement& judgement) {
 // Any array of the case's folder is an input, and any that some layer gives is an output.
 void claim_files(const ApplyOptions& options) {
   FileClaims claims;
-  claim_variant_files(claims, options.plugins, options.tuning);
+  claim_variant_files(claims, options.extensions, options.tuning);
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(options.folder, ignored)) {
     if (!entry.is_directory(ignored)) claims.reads(entry.path(), "a file of the case");
@@ -89,6 +89,7 @@ ExitStatus apply_folder(const ApplyOptions& options) {
     throw InputError(text(
         "{} is a case folder, and the outputs would replace its arrays; choose another --out", options.out));
   }
+  options.extensions.enter_python_if_needed();
   claim_files(options);
   const CaseFolder folder = read_case_folder(options.folder);
   for (const std::string& note : folder.notes) std::cerr << "warning: " << note << '\n';
@@ -126,7 +127,8 @@ void add_apply_command(CommandLine& line) {
       .option("--allow", options->allowed, "A rounding that expected.npy may have; may be repeated")
       .value_name("ROUNDING")
       .one_of({"tap-partials", "running-total", "derived-operand", "short-accumulator"});
-  add_plugin_option(command, options->plugins);
+  add_plugin_option(command, options->extensions);
+  add_peer_option(command, options->extensions);
   command
       .examples({"latticebench apply case --out result",
                  "latticebench apply case --out result --variant cpu_gather_gemm",

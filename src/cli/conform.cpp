@@ -6,10 +6,10 @@
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
 #include "conform/subjects.hpp"
+#include "core/digest.hpp"
 #include "core/files.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
-#include "sweep/digest.hpp"
 
 namespace lb::cli {
 namespace {
@@ -30,7 +30,7 @@ struct ConformOptions {
 
 void claim_files(const ConformOptions& options) {
   FileClaims claims;
-  claim_variant_files(claims, options.setup.plugins, "");
+  claim_variant_files(claims, options.setup.extensions, "");
   if (!options.prints_json()) claims.writes(options.output, "-o");
   require_ending(options.output, {".json"});
   claim_failures(claims, {}, options.failures);
@@ -49,8 +49,7 @@ worker::Setup setup_of(const ConformOptions& options, const std::string& device,
 
 conform::WorkerSource workers_on(const ConformOptions& options, const std::string& device) {
   return [&options, device](const std::string& sweep) {
-    return worker::start_worker(worker::own_binary(), setup_of(options, device, sweep),
-                                options.timeout_seconds);
+    return worker::start_worker(own_binary(), setup_of(options, device, sweep), options.timeout_seconds);
   };
 }
 
@@ -69,7 +68,7 @@ void keep_failures(const ConformOptions& options, const conform::Findings& findi
   try {
     // Which folders are written is known only now.
     FileClaims claims;
-    claim_variant_files(claims, options.setup.plugins, "");
+    claim_variant_files(claims, options.setup.extensions, "");
     if (!options.prints_json()) claims.reads(options.output, "the results");
     claim_failures(claims, failing, options.failures);
     replace_file(sweep, conform::sweep_text(cases));
@@ -99,12 +98,12 @@ ResultFile result_file_of(const conform::Findings& findings) {
 }
 
 ExitStatus conform_variants(const ConformOptions& options) {
-  if (options.setup.plugins.empty() && options.variants.empty())
-    throw InputError("name what to check, with --plugin LIB or --variants GLOB");
+  if (options.setup.extensions.empty() && options.variants.empty())
+    throw InputError("name what to check, with --plugin FILE, --peer NAME or --variants GLOB");
   claim_files(options);
   report::Progress progress;
   const conform::Lineup lineup = conform::line_up(
-      conform::choose_subjects(load_variants(options.setup.plugins), load_variants({}), options.variants),
+      conform::choose_subjects(load_variants(options.setup.extensions), load_variants({}), options.variants),
       options.setup.device, workers_on(options, options.setup.device));
   if (!options.output.empty() && lineup.by_device.size() > 1)
     throw InputError(
@@ -130,7 +129,8 @@ ExitStatus conform_variants(const ConformOptions& options) {
 void add_conform_command(CommandLine& line) {
   const auto options = std::make_shared<ConformOptions>();
   Command command = line.add("conform", "Check a kernel on the edge cases that it accepts; needs no sweep");
-  add_plugin_option(command, options->setup.plugins);
+  add_plugin_option(command, options->setup.extensions);
+  add_peer_option(command, options->setup.extensions);
   command.option("--variants", options->variants, "These variants, built-in ones too [the plug-ins' own]")
       .value_name("GLOB")
       .option("--device", options->setup.device, "cpu, cuda:N, or auto for each variant's own kind")

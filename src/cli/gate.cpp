@@ -18,8 +18,9 @@ struct GateCommand {
 };
 
 gate::Build with_shared(gate::Build build, const worker::Setup& shared) {
-  if (build.binary.empty()) build.binary = worker::own_binary();
-  build.plugins.insert(build.plugins.begin(), shared.plugins.begin(), shared.plugins.end());
+  if (build.binary.empty()) build.binary = own_binary();
+  build.plugins.insert(build.plugins.begin(), shared.extensions.plugins.begin(),
+                       shared.extensions.plugins.end());
   if (build.tuning.empty()) build.tuning = shared.tuning;
   return build;
 }
@@ -44,7 +45,7 @@ void claim_files(const GateCommand& command, const worker::Setup& setup) {
   claims.runs(command.base.binary, "the base build");
   claims.runs(command.candidate.binary, "the new build");
   for (const gate::Build& build : {command.base, command.candidate})
-    claim_variant_files(claims, build.plugins, build.tuning);
+    claim_variant_files(claims, {build.plugins}, build.tuning);
   command.verdict.claim_files(claims);
 }
 
@@ -72,7 +73,7 @@ ExitStatus gate_builds(const GateCommand& command) {
 
 void add_build_options(Command& command, const std::string& side, gate::Build& build) {
   command.option(text("--{}-plugin", side), build.plugins, text("A plug-in of the {} build alone", side))
-      .value_name("LIB");
+      .value_name("FILE");
   command.option(text("--{}-tuning", side), build.tuning, text("The table of the {} build alone", side))
       .value_name("TABLE");
 }
@@ -89,7 +90,7 @@ void add_gate_command(CommandLine& line) {
   command.flag("--calibrate", gate->calibrate,
                "Run the new build against itself, and tell the smallest slowdown that shows here");
   add_measure_options(command, gate->measure);
-  add_plugin_option(command, gate->measure.setup.plugins);
+  add_plugin_option(command, gate->measure.setup.extensions);
   command.option("--tuning", gate->measure.setup.tuning, "A table from tune, for both builds")
       .value_name("TABLE");
   add_build_options(command, "base", gate->base);

@@ -12,7 +12,7 @@ namespace {
 
 struct ListOptions {
   bool json = false;
-  std::vector<std::string> plugins;
+  Extensions extensions;
 };
 
 template <class Enum>
@@ -70,10 +70,11 @@ void add_list_command(CommandLine& line) {
   const auto options = std::make_shared<ListOptions>();
   Command command = line.add("list", "Show the variants, what each supports, and the devices found");
   command.flag("--json", options->json, "Print JSON");
-  add_plugin_option(command, options->plugins);
+  add_plugin_option(command, options->extensions);
+  add_peer_option(command, options->extensions);
   command.examples({"latticebench list", "latticebench list --plugin ./libmine.so --json"});
   command.runs([options] {
-    const VariantList variants = load_variants(options->plugins);
+    const VariantList variants = load_variants(options->extensions);
     const DeviceSurvey survey = survey_devices();
     std::cout << (options->json ? listing_json(variants, survey)
                                 : variants_text(variants) + "\n" + devices_text(survey));

@@ -9,6 +9,7 @@
 #include "cli/run_options.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
+#include "report/peers.hpp"
 #include "report/table_of_networks.hpp"
 #include "report/table_of_results.hpp"
 #include "run/supervisor.hpp"
@@ -87,8 +88,8 @@ run::RunOptions run_options_of(const RunCommand& command) {
     options.setup.selection.configs = kAllConfigs;
   options.start_worker = [&command](const worker::Setup& setup) {
     if (!command.has_worker())
-      return worker::make_local_worker(setup, load_variants(setup.plugins, setup.tuning));
-    return worker::start_worker(worker::own_binary(), setup, command.measure.timeout_seconds);
+      return worker::make_local_worker(setup, load_variants(setup.extensions, setup.tuning));
+    return worker::start_worker(own_binary(), setup, command.measure.timeout_seconds);
   };
   return options;
 }
@@ -106,7 +107,7 @@ void deliver(const RunCommand& command, const ResultFile& file) {
             << report::table_of_results(file.results);
   for (const NetworkTotal& network : file.networks)
     std::cout << '\n' << report::table_of_network(network, file.results);
-  std::cout << std::flush;
+  std::cout << report::table_of_peers(file.results) << std::flush;
 }
 
 // Says whether every replay ran.
@@ -149,6 +150,7 @@ void say_stopped(const RunCommand& command, const RunDisplay& display, report::P
 ExitStatus run_sweep(const RunCommand& command) {
   const run::RunOptions options = run_options_of(command);
   claim_files(command, options);
+  if (!command.has_worker()) options.setup.extensions.enter_python_if_needed();
   if (command.dry_run) {
     std::cout << dry_run_text(options.setup, options.shard.value_or(Shard{}));
     return ExitStatus::fine;
@@ -194,7 +196,8 @@ void add_run_command(CommandLine& line) {
   command.option("-o,--output", run->output, "Write the results as JSON; - for standard output")
       .value_name("RESULT");
   add_measure_options(command, run->measure);
-  add_plugin_option(command, run->measure.setup.plugins);
+  add_plugin_option(command, run->measure.setup.extensions);
+  add_peer_option(command, run->measure.setup.extensions);
   command
       .option("--tuning", run->measure.setup.tuning,
               "Run the winners of this table from tune, as the variant auto")
@@ -215,6 +218,7 @@ void add_run_command(CommandLine& line) {
       .within(0, 10'000);
   command.examples({"latticebench run quick", "latticebench run sweep.json --data-dir scans -o result.json",
                     "latticebench run sweep.json --filter '*/fp16/forward' --configs all",
+                    "latticebench run sweep.json --plugin kernel.py --peer spconv",
                     "latticebench run sweep.json --device cuda:all -o result.json --resume",
                     "compute-sanitizer latticebench run sweep.json --once --configs all"});
   command.runs([run] { return run_sweep(*run); });

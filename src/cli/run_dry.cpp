@@ -31,7 +31,7 @@ std::string competitors(const run::Batch& batch, const Case& one) {
 }  // namespace
 
 std::string dry_run_text(const worker::Setup& setup, const Shard& shard) {
-  const VariantList variants = load_variants(setup.plugins, setup.tuning);
+  const VariantList variants = load_variants(setup.extensions, setup.tuning);
   const Sweep sweep = worker::load_setup_sweep(setup, worker::variant_names(variants));
   const auto selected = worker::select_jobs(sweep, variants, kind_of_device(setup.device), setup.selection);
 

@@ -36,13 +36,18 @@ std::string option_words(const char* option, const std::string& value) {
   return value.empty() ? "" : text(" {} {}", option, shell_word(value));
 }
 
+std::string extension_words(const worker::Setup& setup, const Result& result) {
+  std::string words;
+  for (const std::string& plugin : setup.extensions.plugins) words += option_words("--plugin", plugin);
+  return words + option_words("--peer", result.peer.empty() ? "" : result.variant);
+}
+
 std::string apply_line(const worker::Setup& setup, const Result& result,
                        const std::filesystem::path& folder) {
-  std::string line = text("{} apply {}", shell_word(worker::own_binary()), shell_word(folder)) +
+  std::string line = text("{} apply {}", shell_word(own_binary()), shell_word(folder)) +
                      option_words("--out", folder / "out") + option_words("--variant", result.variant) +
                      option_words("--config", result.config);
-  for (const std::string& plugin : setup.plugins) line += option_words("--plugin", plugin);
-  return line;
+  return line + extension_words(setup, result);
 }
 
 std::string folder_name(std::string id) {
@@ -79,7 +84,7 @@ fs::path move_case(const fs::path& staged, const fs::path& folder) {
 
 void say_reproducer(const worker::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress) {
-  std::string line = text("{} run {}", shell_word(worker::own_binary()), shell_word(setup.sweep));
+  std::string line = text("{} run {}", shell_word(own_binary()), shell_word(setup.sweep));
   const auto add = [&](const char* option, const std::string& value) { line += option_words(option, value); };
   add("--filter", result.case_id);
   add("--variants", result.variant);
@@ -87,7 +92,7 @@ void say_reproducer(const worker::Setup& setup, const Result& result, double tim
   add("--device", setup.device == "auto" ? "" : setup.device);
   add("--data-dir", setup.data_dir);
   for (const std::string& scan : setup.scans) add("--scans", scan);
-  for (const std::string& plugin : setup.plugins) add("--plugin", plugin);
+  line += extension_words(setup, result);
   add("--tuning", setup.tuning);
   if (setup.seed) add("--seed", std::to_string(*setup.seed));
   if (setup.timing) add("--timing", name_of(*setup.timing));

@@ -1,7 +1,6 @@
 #include "cli/run_options.hpp"
 
 #include "tune/auto_variant.hpp"
-#include "variants/plugin/plugin.hpp"
 
 namespace lb::cli {
 
@@ -43,14 +42,23 @@ void add_measure_options(Command& command, MeasureOptions& options) {
       .value_name("SECONDS");
 }
 
-void add_plugin_option(Command& command, std::vector<std::string>& plugins) {
-  command.option("--plugin", plugins, "A shared library that adds variants; may be repeated")
-      .value_name("LIB");
+void add_plugin_option(Command& command, Extensions& extensions) {
+  command
+      .option("--plugin", extensions.plugins,
+              "A shared library or Python file that adds variants; may be repeated")
+      .value_name("FILE");
 }
 
-void claim_variant_files(FileClaims& claims, const std::vector<std::string>& plugins,
-                         const std::string& tuning) {
-  for (const std::string& plugin : plugins) claims.reads(plugin, "the plug-in");
+void add_peer_option(Command& command, Extensions& extensions) {
+  command
+      .option("--peer", extensions.peers,
+              "Another library as a variant, or all installed ones; may be repeated")
+      .value_name("NAME")
+      .one_of({"spconv", "spconv-triton", "flexgemm", "pytorch", "all"});
+}
+
+void claim_variant_files(FileClaims& claims, const Extensions& extensions, const std::string& tuning) {
+  for (const std::string& plugin : extensions.plugins) claims.reads(plugin, "the plug-in");
   claims.reads(tuning, "the tuning table");
 }
 
@@ -59,12 +67,12 @@ void claim_inputs(FileClaims& claims, const worker::Setup& setup, const Sweep& s
   for (const auto& [name, cloud] : sweep.clouds) {
     for (const std::filesystem::path& file : cloud.files) claims.reads(file, "the cloud " + name);
   }
-  claim_variant_files(claims, setup.plugins, setup.tuning);
+  claim_variant_files(claims, setup.extensions, setup.tuning);
 }
 
-VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning) {
+VariantList load_variants(const Extensions& extensions, const std::string& tuning) {
   VariantList variants = builtin_variants();
-  for (const std::string& path : plugins) add_plugin_variants(path, variants);
+  extensions.add_to(variants);
   tune::add_auto_variants(variants, tuning);
   return variants;
 }

@@ -27,14 +27,14 @@ struct MeasureOptions {
 // SWEEP, --device, --data-dir, --scans, --filter, --variants, --configs, --timing, --seed, --timeout,
 // --min-samples and --max-time.
 void add_measure_options(Command& command, MeasureOptions& options);
-void add_plugin_option(Command& command, std::vector<std::string>& plugins);
+void add_plugin_option(Command& command, Extensions& extensions);
+void add_peer_option(Command& command, Extensions& extensions);
 
-void claim_variant_files(FileClaims& claims, const std::vector<std::string>& plugins,
-                         const std::string& tuning);
+void claim_variant_files(FileClaims& claims, const Extensions& extensions, const std::string& tuning);
 // Those, and the sweep with its clouds and scans.
 void claim_inputs(FileClaims& claims, const worker::Setup& setup, const Sweep& sweep);
 
-// The built-in variants and those of the plug-ins. Every command and the worker get their list here.
-VariantList load_variants(const std::vector<std::string>& plugins, const std::string& tuning = "");
+// The built-in variants and those of the extensions. Every command and the worker get their list here.
+VariantList load_variants(const Extensions& extensions, const std::string& tuning = "");
 
 }  // namespace lb::cli

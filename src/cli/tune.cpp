@@ -7,13 +7,13 @@
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
 #include "cli/tune_text.hpp"
+#include "core/digest.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "report/progress.hpp"
 #include "run/identity.hpp"
 #include "stats/matching.hpp"
 #include "sweep/case_loader.hpp"
-#include "sweep/digest.hpp"
 #include "tune/tuner.hpp"
 #include "worker/device_name.hpp"
 
@@ -145,7 +145,7 @@ ExitStatus tune_command(const TuneCommand& command) {
   const Sweep sweep = worker::load_setup_sweep(setup);
   claim_files(command, sweep);
   report::Progress progress;
-  const auto worker = worker::start_worker(worker::own_binary(), setup, command.measure.timeout_seconds);
+  const auto worker = worker::start_worker(own_binary(), setup, command.measure.timeout_seconds);
   const worker::Greeting& greeting = worker->greeting();
   if (!greeting.why_no_gpu.empty()) progress.say(text("No GPU ({}); tuning the CPU.", greeting.why_no_gpu));
 
@@ -197,7 +197,7 @@ void add_tune_command(CommandLine& line) {
       line.add("tune", "Find the fastest variant and configuration for each layer on this device");
   command.option("-o,--output", options->output, "The table to write").required().value_name("TABLE");
   add_measure_options(command, options->measure);
-  add_plugin_option(command, options->measure.setup.plugins);
+  add_plugin_option(command, options->measure.setup.extensions);
   command
       .option("--budget", options->budget_seconds, "Stop after about this long, with the best found so far")
       .within(0.001, 1e7)

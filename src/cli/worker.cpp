@@ -1,12 +1,15 @@
 #include "cli/run_options.hpp"
+#include "variants/python/interpreter.hpp"
 #include "worker/local_worker.hpp"
 
 namespace lb::cli {
 
 void add_worker_command(CommandLine& line) {
-  line.add("worker", "").runs([] {
+  const auto in_python = std::make_shared<bool>();
+  line.add("worker", "").flag("--python", *in_python, "").runs([in_python] {
+    if (*in_python) python::enter();
     worker::serve_supervisor(
-        [](const worker::Setup& setup) { return load_variants(setup.plugins, setup.tuning); });
+        [](const worker::Setup& setup) { return load_variants(setup.extensions, setup.tuning); });
     return ExitStatus::fine;
   });
 }

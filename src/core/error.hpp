@@ -19,4 +19,9 @@ struct WrongAnswer : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A variant gave up in good order, as by an exception in Python. The process can go on.
+struct VariantFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace lb

@@ -33,6 +33,12 @@ struct Timing {
   int throttled_samples = 0;
 };
 
+// One direct launch from an idle GPU, in microseconds. It is what peers are compared by.
+struct Activity {
+  double gpu_us = 0;   // for which a kernel, a copy or a fill was running
+  double wall_us = 0;  // on the host's clock
+};
+
 struct ErrorSummary {
   double max_abs = 0;
   double bound_ratio = 0;  // the worst error over its bound; above 1 is wrong
@@ -48,12 +54,14 @@ struct Result {
   std::string layer_name;  // within the network
   std::string variant;
   std::string config;
+  std::string peer;  // the name and version of the other library that the variant runs
   Status status = Status::unsupported;
   std::string reason;  // for any status but passed
   int64_t rows_in = 0, rows_out = 0, edges = 0;
   std::string input_digest;  // of the coordinates, so that comparisons can refuse another input
   std::optional<Timing> time_us;
-  double schedule_us = 0, pack_us = 0;
+  std::optional<Activity> activity;  // in a GPU run with peers
+  double schedule_us = 0, pack_us = 0, pack_activity_us = 0;
   std::map<std::string, double> schedule_parts_us;   // by map product
   std::map<std::string, double> shared_products_us;  // in a network: the same, by ProductEntry::id
   std::map<std::string, double> tried_us;            // under "best": each configuration's brief time
@@ -61,6 +69,7 @@ struct Result {
   double useful_flop = 0, executed_flop = 0, least_bytes = 0;
   double floor_us = 0;  // 0 where the ceilings were not measured
   bool deterministic = false;
+  bool both_gradients = false;  // its times are those of dgrad and wgrad together
   bool synchronises = false;
   bool network_synchronises = false;  // in a network: its launch or a map product waits for the host
   Numerics numerics;                  // the roundings that the configuration declared

@@ -14,6 +14,11 @@ static void list_fields(const Fields& fields, ErrorSummary& error) {
   list("bound_ratio", error.bound_ratio);
 }
 
+static void list_fields(const Fields& fields, Activity& activity) {
+  fields.required("gpu_us", activity.gpu_us);
+  fields.required("wall_us", activity.wall_us);
+}
+
 void list_fields(const Fields& fields, Timing& timing) {
   fields.required("median", timing.median);
   fields.refuse_if(timing.median < 0, "the median cannot be negative");
@@ -29,6 +34,7 @@ void list_fields(const Fields& fields, Numerics& numerics) {
   fields.unless_blank("tap_partials", numerics.tap_partials);
   fields.unless_blank("running_total", numerics.running_total);
   fields.unless_blank("derived_operand", numerics.derived_operand);
+  fields.unless_blank("weight_gradient", numerics.weight_gradient);
 }
 
 // From the stored digits, so that rewriting a file does not change it.
@@ -42,8 +48,10 @@ static void write_rates(const Fields& fields, const Result& result) {
 
 static void list_measurements(const Fields& fields, Result& result) {
   fields.unless_blank("time_us", result.time_us);
+  fields.unless_blank("activity", result.activity);
   fields.optional("schedule_us", result.schedule_us);
   fields.optional("pack_us", result.pack_us);
+  fields.unless_blank("pack_activity_us", result.pack_activity_us);
   fields.unless_blank("schedule_parts_us", result.schedule_parts_us);
   fields.unless_blank("shared_products_us", result.shared_products_us);
   fields.unless_blank("tried_us", result.tried_us);
@@ -57,6 +65,7 @@ static void list_measurements(const Fields& fields, Result& result) {
   fields.unless_blank("floor_us", result.floor_us);
   if (result.time_us && !fields.is_reading()) write_rates(fields, result);
   fields.optional("deterministic", result.deterministic);
+  fields.unless_blank("both_gradients", result.both_gradients);
   fields.unless_blank("synchronises", result.synchronises);
   fields.unless_blank("network_synchronises", result.network_synchronises);
   fields.unless_blank("error", result.error);
@@ -71,6 +80,7 @@ void list_fields(const Fields& fields, Result& result) {
   list_fields(fields, result.layer);
   fields.optional("variant", result.variant);
   fields.optional("config", result.config);
+  fields.unless_blank("peer", result.peer);
   fields.required("status", result.status);
   fields.unless_blank("reason", result.reason);
   fields.optional("rows_in", result.rows_in);

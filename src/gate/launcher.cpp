@@ -70,7 +70,7 @@ std::unique_ptr<worker::Worker> Launcher::start(Side side, size_t sharing) const
   const Build& build = options_->builds[side];
   worker::Setup setup = options_->setup;
   setup.device = device_;
-  setup.plugins = build.plugins;
+  setup.extensions.plugins = build.plugins;
   setup.tuning = build.tuning;
   // The change under test may add a variant together with its cases.
   setup.ignore_unknown_variants = side == kBase;

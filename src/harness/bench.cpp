@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <random>
 
+#include "device/sampling.hpp"
 #include "stats/samples.hpp"
 
 namespace lb::harness {
 
-Bench::Bench(Device& device, TimingMode mode, StageListener listener)
-    : device_(&device), mode_(mode), listener_(std::move(listener)), chance_(std::random_device()()) {}
+Bench::Bench(Device& device, TimingMode mode, StageListener listener, ActivityMeter meter)
+    : device_(&device),
+      mode_(mode),
+      listener_(std::move(listener)),
+      meter_(std::move(meter)),
+      chance_(std::random_device()()) {}
 
 void Bench::enter(const std::string& config) {
   stage_ = config;
@@ -57,6 +62,31 @@ Timing Bench::time(Sampler& sampler, const Effort& effort, const std::function<v
   timing.sm_clock_mhz = static_cast<int>(stats::median(std::move(clocks)));
   timing.throttled_samples = throttled;
   return timing;
+}
+
+Activity Bench::activity(const TimedWork& work, const std::function<void()>& renew) {
+  constexpr int kLaunches = 10;
+  const std::string config = stage_;
+  const auto alone_us = [&](int following) {
+    stay(config);
+    const Stopwatch elapsed;
+    enqueue_launches(work, 1, following);
+    device_->synchronise();
+    return 1e6 * elapsed.seconds();
+  };
+  std::vector<double> walls_us(kLaunches);
+  const auto launch_all = [&] {
+    for (int following = kLaunches - 1; following >= 0; --following)
+      walls_us[following] = alone_us(following);
+  };
+  // The first round warms up, and the wall time is taken outside the meter, which slows the host.
+  for (int round = 0; round < 2; ++round) {
+    launch_all();
+    renew();
+    alone_us(kLaunches);
+  }
+  const double wall_us = stats::median(walls_us);
+  return {meter_(launch_all, kLaunches), wall_us};
 }
 
 double Bench::build_us(ProductEntry& entry) {

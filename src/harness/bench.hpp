@@ -16,10 +16,13 @@ namespace lb::harness {
 // Hears whose code runs next: the configuration's or, with an empty name, the harness's own.
 using StageListener = std::function<void(const std::string& config)>;
 
+// The microseconds for which the GPU is busy in one of the `launches` that `run` makes and waits for.
+using ActivityMeter = std::function<double(const std::function<void()>& run, int launches)>;
+
 // A device with the settings that hold for a whole run.
 class Bench {
  public:
-  Bench(Device& device, TimingMode mode, StageListener listener);
+  Bench(Device& device, TimingMode mode, StageListener listener, ActivityMeter meter = {});
 
   Device& device() const { return *device_; }
   TimingMode mode() const { return mode_; }
@@ -37,6 +40,10 @@ class Bench {
   std::unique_ptr<Sampler> sampler(TimedWork work, const Effort& effort);
   // What `before_sample` does counts toward neither the samples nor the effort's time.
   Timing time(Sampler& sampler, const Effort& effort, const std::function<void()>& before_sample = {});
+  bool meters_activity() const { return static_cast<bool>(meter_); }
+  // Of direct launches, each from an idle device. `renew` gives them other inputs.
+  Activity activity(
+      const TimedWork& work, const std::function<void()>& renew = [] {});
   // Timed once, then remembered. Its sources must be built.
   double build_us(ProductEntry& entry);
 
@@ -44,6 +51,7 @@ class Bench {
   Device* device_;
   TimingMode mode_;
   StageListener listener_;
+  ActivityMeter meter_;
   std::string stage_;
   Stopwatch since_entering_;
   Random chance_;

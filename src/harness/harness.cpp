@@ -16,6 +16,7 @@ void mark_failed(Result& result, Status status, const std::string& reason) {
   result.status = status;
   result.reason = reason;
   result.time_us.reset();
+  result.activity.reset();
 }
 
 }  // namespace
@@ -40,8 +41,9 @@ Result blank_result(const Problem& problem, const std::string& variant) {
   return result;
 }
 
-Harness::Harness(Device& device, uint64_t seed, TimingMode timing, StageListener listener)
-    : bench_(device, timing, std::move(listener)), seed_(seed) {}
+Harness::Harness(Device& device, uint64_t seed, TimingMode timing, StageListener listener,
+                 ActivityMeter meter)
+    : bench_(device, timing, std::move(listener), std::move(meter)), seed_(seed) {}
 
 Harness::~Harness() = default;
 
@@ -49,6 +51,7 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
                         const Effort& effort) {
   const DeviceInfo& device = bench_.device().info();
   Result blank = blank_result(posed.problem, variant.info().name);
+  blank.peer = variant.peer();
   if (config != kBestConfig) blank.config = config;
   bench_.enter(config);
   if (const auto reason = variant.why_unsupported(posed.problem, device)) {
@@ -77,6 +80,8 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
     } catch (const WrongAnswer& finding) {
       mark_failed(result, Status::wrong, finding.what());
       result.error = evidence_.error;
+    } catch (const VariantFailure& failure) {
+      mark_failed(result, Status::crashed, failure.what());
     } catch (const OutOfMemory& shortage) {
       mark_failed(result, Status::out_of_memory, shortage.what());
     } catch (const std::bad_alloc&) {
@@ -84,7 +89,7 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
     }
     bench_.leave();
     release_device_memory();
-    if (result.status == Status::wrong || attempt.short_of_memory) return result;
+    if (result.status != Status::out_of_memory || attempt.short_of_memory) return result;
   }
 }
 

@@ -22,7 +22,8 @@ class Trial;
 // latest problem, so measure all of a problem's variants in a row, and its one_shot twin next.
 class Harness {
  public:
-  Harness(Device& device, uint64_t seed, TimingMode timing, StageListener listener = {});
+  Harness(Device& device, uint64_t seed, TimingMode timing, StageListener listener = {},
+          ActivityMeter meter = {});
   ~Harness();
 
   // `config` is a name or "best". Fills in all of the result but its floor, ids and names of clouds and

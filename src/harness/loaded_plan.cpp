@@ -14,7 +14,7 @@ constexpr std::byte kJunk{0x5A};
 }  // namespace
 
 LoadedPlan::LoadedPlan(Bench& bench, CaseData& data, ReadyPlan& plan, reference::Fill fill,
-                       Evidence& evidence, double* pack_us)
+                       Evidence& evidence, Result* costs)
     : bench_(&bench), data_(&data), plan_(&plan), evidence_(&evidence), seal_(bench.device()) {
   bench.leave();
   fill_ = &data.fill(fill, plan.traits().numerics);
@@ -25,19 +25,21 @@ LoadedPlan::LoadedPlan(Bench& bench, CaseData& data, ReadyPlan& plan, reference:
   // A one_shot launch builds its maps anew, and need not build the same bits.
   seal_.add(joined(
       {inputs.named(Which::parameters), plan.given(), plan.is_one_shot() ? NamedBuffers{} : plan.maps()}));
-  pack(pack_us);
+  pack(costs);
   inputs.copy(fill_->uploaded(), Which::activations);
   seal_.add(joined({inputs.named(Which::activations), plan.packed()}));
 }
 
-void LoadedPlan::pack(double* pack_us) {
+void LoadedPlan::pack(Result* costs) {
   bench_->enter(plan_->config());
   plan_->bind(data_->inputs(), data_->outputs());
-  if (pack_us != nullptr && plan_->traits().packed_bytes > 0) {
+  if (costs != nullptr && plan_->traits().packs) {
     const ProfilerRange range("costs");
     const auto sampler = bench_->sampler({[&] { plan_->pack(); }}, Effort::brief());
     plan_->poison_packed();
-    *pack_us = bench_->time(*sampler, Effort::brief()).median;
+    costs->pack_us = bench_->time(*sampler, Effort::brief()).median;
+    if (bench_->meters_activity())
+      costs->pack_activity_us = bench_->activity({[&] { plan_->pack(); }}).gpu_us;
   }
   bench_->device().synchronise();
 }
@@ -62,6 +64,7 @@ void LoadedPlan::launch_directly() {
     plan_->launch();
     device.synchronise();
   }
+  plan_->collect();
   fresh_maps.check();
   compare("");
 }
@@ -120,6 +123,13 @@ Timing LoadedPlan::time(const Effort& effort) {
   return work.time(effort, audit);
 }
 
+Activity LoadedPlan::activity() {
+  SlidingWork& work = sliding();
+  const ProfilerRange range("activity");
+  bench_->enter(plan_->config());
+  return work.activity([this] { plan_->enqueue_bare(); });
+}
+
 ErrorSummary LoadedPlan::error() {
   bench_->leave();
   return fill_->judge(data_->outputs(), digest_.value(), plan_->traits().numerics).error;
@@ -142,6 +152,7 @@ void LoadedPlan::record() {
   bench_->stay(plan_->config());
   const auto enqueue = [this] { plan_->enqueue(); };
   recorded_ = plan_->synchronises() ? enqueue : bench_->device().record(enqueue);
+  collect_recorded_ = plan_->replay_collector();
 }
 
 void LoadedPlan::replay() {
@@ -150,6 +161,7 @@ void LoadedPlan::replay() {
   device.synchronise();
   recorded_();
   device.synchronise();
+  collect_recorded_();
 }
 
 void LoadedPlan::spoil_part(const Buffer& buffer, std::byte value) {

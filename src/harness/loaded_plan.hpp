@@ -12,9 +12,9 @@ namespace lb::harness {
 // A plan with one fill in its inputs and that fill's weights packed. Any finding throws WrongAnswer.
 class LoadedPlan {
  public:
-  // With `pack_us`, packing is timed, and the launches use what the timed packing wrote.
+  // With `costs`, packing is timed into it, and the launches use what the timed packing wrote.
   LoadedPlan(Bench& bench, CaseData& data, ReadyPlan& plan, reference::Fill fill, Evidence& evidence,
-             double* pack_us = nullptr);
+             Result* costs = nullptr);
   LoadedPlan(const LoadedPlan&) = delete;
   LoadedPlan& operator=(const LoadedPlan&) = delete;
 
@@ -29,6 +29,8 @@ class LoadedPlan {
 
   // Compares only if the effort asks for audits.
   Timing time(const Effort& effort);
+  // Needs the real fill and the bench's meter. Compares nothing.
+  Activity activity();
   int launches_per_sample() const { return sliding_ ? sliding_->launches_per_sample() : 1; }
 
   // The error of the outputs as the latest comparison left them.
@@ -37,7 +39,7 @@ class LoadedPlan {
   void finish();
 
  private:
-  void pack(double* pack_us);
+  void pack(Result* costs);
   void record();
   void replay();
   void spoil_part(const Buffer& buffer, std::byte value);
@@ -51,7 +53,7 @@ class LoadedPlan {
   FillData* fill_ = nullptr;
   Evidence* evidence_;
   Seal seal_;
-  std::function<void()> recorded_;
+  std::function<void()> recorded_, collect_recorded_;
   std::optional<SlidingWork> sliding_;
   std::optional<uint64_t> digest_;  // of the outputs at the latest comparison
 };

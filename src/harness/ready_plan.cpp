@@ -40,6 +40,21 @@ void ReadyPlan::enqueue() {
   launch();
 }
 
+void ReadyPlan::enqueue_bare() {
+  if (is_one_shot()) build_products();
+  plan_->launch_bare(arrays_);
+}
+
+std::function<void()> ReadyPlan::replay_collector() {
+  // Only a graph writes to the same memory each time.
+  if (synchronises() || context_->device().info().kind == DeviceKind::cpu) return [this] { collect(); };
+  return [this, collector = plan_->collector()] { collect_with(collector); };
+}
+
+void ReadyPlan::collect_with(const Collector& collector) const {
+  if (collector) collector(arrays_);
+}
+
 void ReadyPlan::poison() {
   workspace_.poison();
   if (!is_one_shot()) return;
@@ -88,6 +103,7 @@ Applied run_once(Device& device, const Problem& problem, const Variant& variant,
     plan.enqueue();
     device.synchronise();
   }
+  plan.collect();
   check_guard_bands(joined({outputs.named(), uploaded.named(), plan.all_buffers()}));
   seal.check();
   Applied applied{{}, plan.traits().numerics};

@@ -33,6 +33,12 @@ class ReadyPlan {
   void launch() { plan_->launch(arrays_); }
   // The work that time_us measures: the launch, after build_products() in a one_shot pass.
   void enqueue();
+  // The same, as another library's own callers would see it. Its results cannot be checked.
+  void enqueue_bare();
+  // Makes the outputs hold the results of the latest launch, which must have ended.
+  void collect() { collect_with(plan_->collector()); }
+  // Right after launches are recorded: what does that after each replay.
+  std::function<void()> replay_collector();
 
   // Poisons all that enqueue() must not rely on: the workspace and, in a one_shot pass, the products.
   void poison();
@@ -47,6 +53,8 @@ class ReadyPlan {
   NamedBuffers all_buffers() const;
 
  private:
+  void collect_with(const Collector& collector) const;
+
   std::string config_;
   std::unique_ptr<PlanContext> context_;
   std::unique_ptr<Plan> plan_;

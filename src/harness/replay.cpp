@@ -91,6 +91,8 @@ Replay Harness::replay(const std::vector<Step>& steps, const ReplayOptions& opti
     return time_steps(bench_, live, options);
   } catch (const WrongAnswer& finding) {
     failed = {Status::wrong, finding.what()};
+  } catch (const VariantFailure& failure) {
+    failed = {Status::crashed, failure.what()};
   } catch (const OutOfMemory& shortage) {
     failed = {Status::out_of_memory, shortage.what()};
   } catch (const std::bad_alloc&) {

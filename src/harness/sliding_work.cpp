@@ -10,6 +10,7 @@ Timing SlidingWork::time(const Effort& effort, const std::function<void()>& audi
   const TimedWork work = ending_at(last);
   stage(std::nullopt);
   const auto sampler = bench_->sampler(work, effort);
+  const std::function<void()> collect = replay_collector();
   launches_per_sample_ = sampler->launches();
   // With poison after the warm-up, only the sampled launches themselves can make the output right again.
   for (const Part& part : parts_) part.plan->poison();
@@ -25,6 +26,7 @@ Timing SlidingWork::time(const Effort& effort, const std::function<void()>& audi
   const auto audited_sample = [&] {
     prepare(last);
     sampler->take();
+    collect();
     audit();
   };
   Timing timing = bench_->time(*sampler, effort, [&] {
@@ -40,9 +42,27 @@ void SlidingWork::run_to_real_fill(int launches) {
   const TimedWork work = ending_at(last);
   std::function<void()> run = [&] { enqueue_launches(work, launches); };
   if (!synchronises_) run = bench_->device().record(run);
+  const std::function<void()> collect = replay_collector();
   stage(last);
   run();
   bench_->device().synchronise();
+  collect();
+}
+
+Activity SlidingWork::activity(std::function<void()> enqueue) {
+  TimedWork work = ending_at(draw_last_position());
+  work.enqueue = std::move(enqueue);
+  stage(std::nullopt);
+  return bench_->activity(work, [this] { stage(std::nullopt); });
+}
+
+std::function<void()> SlidingWork::replay_collector() {
+  std::vector<std::function<void()>> collectors;
+  collectors.reserve(parts_.size());
+  for (const Part& part : parts_) collectors.push_back(part.plan->replay_collector());
+  return [collectors] {
+    for (const auto& collect : collectors) collect();
+  };
 }
 
 TimedWork SlidingWork::ending_at(int last_position) {

@@ -30,9 +30,12 @@ class SlidingWork {
 
   // Untimed, and recorded as a sample is.
   void run_to_real_fill(int launches);
+  // Of `enqueue` in place of the usual work, on new inputs.
+  Activity activity(std::function<void()> enqueue);
 
  private:
   TimedWork ending_at(int last_position);
+  std::function<void()> replay_collector();
   int draw_last_position();
   void stage(std::optional<int> real_position);
 

@@ -27,13 +27,16 @@ Trial::Trial(Bench& bench, CaseData& data, Evidence& evidence, ProductStore& sto
     : bench_(&bench),
       data_(&data),
       evidence_(&evidence),
+      is_peer_(!variant.peer().empty()),
       plan_(bench.device(), store, problem, variant, config) {}
 
 double Trial::brief_us() {
   LoadedPlan real = load(Fill::real);
-  const double median = real.time(Effort::brief()).median;
+  // A peer's configurations are ranked as it will be compared.
+  const double microseconds =
+      is_peer_ && bench_->meters_activity() ? real.activity().gpu_us : real.time(Effort::brief()).median;
   real.finish();
-  return median;
+  return microseconds;
 }
 
 void Trial::complete(const Effort& effort, Result& result) {
@@ -42,10 +45,11 @@ void Trial::complete(const Effort& effort, Result& result) {
   if (checks) launch_on_other_fills();
   if (has_costs) measure_map_costs(result);
 
-  LoadedPlan real = load(Fill::real, has_costs ? &result.pack_us : nullptr);
+  LoadedPlan real = load(Fill::real, has_costs ? &result : nullptr);
   // Before the many launches, which would lower a GPU's clock, and while the real fill is as new to the
   // variant as the unchecked inputs around it.
   if (effort.time) result.time_us = real.time(effort);
+  if (has_costs && bench_->meters_activity()) result.activity = real.activity();
   if (effort.once) real.launch_directly();
   if (checks) check_real_fill(real, effort);
   if (effort.check) result.error = real.error();
@@ -70,9 +74,7 @@ void Trial::check_briefly() {
   real.finish();
 }
 
-LoadedPlan Trial::load(Fill fill, double* pack_us) {
-  return {*bench_, *data_, plan_, fill, *evidence_, pack_us};
-}
+LoadedPlan Trial::load(Fill fill, Result* costs) { return {*bench_, *data_, plan_, fill, *evidence_, costs}; }
 
 // A plain mistake shows here, where it is easiest to name.
 void Trial::launch_on_other_fills() {
@@ -115,11 +117,13 @@ void Trial::describe(Result& result) const {
   result.config = config();
   result.deterministic = plan_.traits().deterministic;
   result.numerics = plan_.traits().numerics;
+  result.both_gradients = plan_.traits().both_gradients;
   result.synchronises = plan_.synchronises();
   result.network_synchronises = plan_.waits_for_host(/*with_products=*/true);
-  result.workspace_bytes = static_cast<int64_t>(plan_.traits().workspace_bytes);
-  result.packed_bytes = static_cast<int64_t>(plan_.traits().packed_bytes);
-  result.schedule_bytes = 0;
+  const OwnMemory& own = plan_.traits().own_memory;
+  result.workspace_bytes = own.workspace + static_cast<int64_t>(plan_.traits().workspace_bytes);
+  result.packed_bytes = own.packed + static_cast<int64_t>(plan_.traits().packed_bytes);
+  result.schedule_bytes = own.schedule;
   for (const auto& entry : plan_.products()) {
     for (const Buffer* buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer->bytes());
   }

@@ -26,7 +26,7 @@ class Trial {
   void check_briefly();
 
  private:
-  LoadedPlan load(reference::Fill fill, double* pack_us = nullptr);
+  LoadedPlan load(reference::Fill fill, Result* costs = nullptr);
   void launch_on_other_fills();
   void check_exact_fill(const Effort& effort);
   void check_real_fill(LoadedPlan& real, const Effort& effort) const;
@@ -36,6 +36,7 @@ class Trial {
   Bench* bench_;
   CaseData* data_;
   Evidence* evidence_;
+  bool is_peer_;
   ReadyPlan plan_;
 };
 

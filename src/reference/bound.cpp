@@ -44,6 +44,7 @@ Bound row_bound(const Summation& summation, int64_t row, Element output, const N
   if (numerics.derived_operand) add_roundings(*numerics.derived_operand, 1, 0);
 
   // Last, the value with all that error is rounded to the output. ReLU never widens an error.
+  output = numerics.weight_gradient.value_or(output);
   bound.of_value = unit_roundoff(output);
   bound.of_magnitude *= 1 + unit_roundoff(output);
   bound.absolute *= 1 + unit_roundoff(output);

@@ -20,7 +20,11 @@ ExactBits exact_bits(const Layer& layer, const Numerics& numerics) {
   const Numerics used = layer.normalises() && layer.is_backward() ? Numerics{} : numerics;
   // One bit is spare, for accumulators that align their addends and drop the rest.
   ExactBits bits{used.accumulator_bits - 1, used.accumulator_bits - 1};
-  if (layer.pass == Pass::wgrad) return bits;
+  if (layer.pass == Pass::wgrad) {
+    if (!used.weight_gradient) return bits;
+    // The whole sum is rounded to p bits. 2^(2p - 7) random signs stay 11 deviations short of 2^p.
+    return {std::min(bits.total, 2 * precision_of(*used.weight_gradient) - 7), 0};
+  }
   if (used.running_total) bits.total = std::min(bits.total, precision_of(*used.running_total));
   bits.tap = std::min(bits.total, precision_of(used.tap_partials.value_or(Element::f32)));
   return bits;

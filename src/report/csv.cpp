@@ -60,7 +60,12 @@ NamedFields csv_fields(const Run& run, const Contest& contest, const Result& res
                            {"timing", name_of(environment.timing)},
                            {"commit", environment.commit}};
   const NamedFields remarks{{"roundings", roundings_text(result.numerics)}, {"failed", failed ? "1" : "0"}};
-  for (const NamedFields& more : {layer_fields(result.layer), measure_fields(result), origin, remarks}) {
+  const Activity activity = result.activity.value_or(Activity());
+  const NamedFields against{{"peer", result.peer},
+                            {"gpu_activity_us", number_if(result.activity.has_value(), activity.gpu_us)},
+                            {"wall_us", number_if(result.activity.has_value(), activity.wall_us)}};
+  for (const NamedFields& more :
+       {layer_fields(result.layer), measure_fields(result), origin, remarks, against}) {
     fields.insert(fields.end(), more.begin(), more.end());
   }
   return fields;

@@ -1,13 +1,14 @@
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/formats.hpp"
+#include "report/peers.hpp"
 #include "report/sheets.hpp"
 
 namespace lb::report {
 namespace {
 
-// Four sections and two minor ones stay under the 65,536 characters that GitHub allows a comment.
-constexpr size_t kSectionBytes = 14'000, kMinorSectionBytes = 3'000;
+// Four sections and three minor ones stay under the 65,536 characters that GitHub allows a comment.
+constexpr size_t kSectionBytes = 13'000, kMinorSectionBytes = 3'000;
 constexpr size_t kLongestCell = 300;
 constexpr size_t kMostUnfolded = 25;
 
@@ -58,6 +59,8 @@ std::string markdown_report(const Runs& runs) {
     page += "\n" + shortened(change_sentence(runs, changes), kLongestSentence) + "\n";
     page += markdown_section("Before and after, the largest change first", change_sheet(runs, changes));
   }
+  const PeerSheets peers = peer_sheets(file.results);
+  page += markdown_section("Speed-up over the fastest peer", peers.summary, kMinorSectionBytes);
   page += markdown_section("Networks", network_sheet(file));
   const std::vector<Contest> contests = contests_of(file);
   page += markdown_section("Winners", winner_sheet(contests));

@@ -56,6 +56,13 @@ double shown_us(const Result& result) {
   return is_sound(result) && result.time_us ? result.time_us->median : 0;
 }
 
+double contest_us(const Result& result) { return median_us(result) > 0 ? shown_contest_us(result) : 0; }
+
+double shown_contest_us(const Result& result) {
+  if (shown_us(result) == 0 || result.both_gradients) return 0;
+  return result.activity ? result.activity->gpu_us : shown_us(result);
+}
+
 bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results) {
   return std::ranges::any_of(results, [&](const Result& result) {
     return result.status == Status::unchecked && std::ranges::count(network.chosen, result.id) > 0;
@@ -69,6 +76,7 @@ std::string roundings_text(const Numerics& numerics) {
   if (numerics.tap_partials) parts.push_back(name_of(*numerics.tap_partials) + " tap partials");
   if (numerics.running_total) parts.push_back(name_of(*numerics.running_total) + " running total");
   if (numerics.derived_operand) parts.push_back(name_of(*numerics.derived_operand) + " derived operand");
+  if (numerics.weight_gradient) parts.push_back(name_of(*numerics.weight_gradient) + " weight gradient");
   return join(parts, ", ");
 }
 

@@ -26,6 +26,10 @@ ResultsById results_by_id(const ResultFile& file);
 
 // As median_us, but an unchecked result has its time too. For showing beside the status, never for judging.
 double shown_us(const Result& result);
+// As those two, but by the method that all of a case's variants share: GPU activity in a run with peers.
+// 0 for a time that covers both gradients.
+double contest_us(const Result& result);
+double shown_contest_us(const Result& result);
 // Whether it replayed results that were not checked.
 bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results);
 // "13-bit accumulator, f16 tap partials"; empty if none is declared.
@@ -35,7 +39,7 @@ std::string entrant_name(const Result& result);
 
 // Null if none was timed. `auto` is no rival of the variant that it picked.
 const Result* fastest_of(const std::vector<const Result*>& entrants, const Result* other_than = nullptr,
-                         double (*time_of)(const Result&) = median_us);
+                         double (*time_of)(const Result&) = contest_us);
 
 // The results of one case.
 struct Contest {

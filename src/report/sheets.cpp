@@ -84,7 +84,7 @@ Sheet winner_sheet(const std::vector<Contest>& contests) {
     sheet.rows.push_back({contest.case_id, std::to_string(best.rows_in), best.variant, best.config,
                           figure(median_us(best)), times_as_long(median_us(best), best.floor_us),
                           gigaflops(best), next != nullptr ? next->variant : "",
-                          next != nullptr ? times_as_long(median_us(*next), median_us(best)) : ""});
+                          next != nullptr ? times_as_long(contest_us(*next), contest_us(best)) : ""});
   }
   return sheet;
 }
@@ -92,7 +92,7 @@ Sheet winner_sheet(const std::vector<Contest>& contests) {
 Sheet unchecked_sheet(const std::vector<Contest>& contests) {
   Sheet sheet{{{"case"}, {"fastest"}, {"config"}, {"time µs", true}}};
   for (const Contest& contest : contests) {
-    const Result* fastest = fastest_of(contest.entrants, nullptr, shown_us);
+    const Result* fastest = fastest_of(contest.entrants, nullptr, shown_contest_us);
     if (fastest == nullptr || fastest->status != Status::unchecked) continue;
     sheet.rows.push_back({contest.case_id, fastest->variant, fastest->config, figure(shown_us(*fastest))});
   }

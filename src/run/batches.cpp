@@ -59,6 +59,7 @@ std::set<std::string> clouds_of(const std::vector<Batch>& batches) {
   for (const Batch& batch : batches) {
     for (const Case* one : batch.cases) {
       names.insert(one->cloud);
+      names.insert(one->input.cloud);
       if (one->target) names.insert(one->target->cloud);
     }
   }

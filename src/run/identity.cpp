@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "core/digest.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "sweep/digest.hpp"
 
 namespace lb::run {
 namespace {
@@ -34,14 +34,14 @@ RunIdentity identity_of(const RunOptions& options, const worker::Greeting& greet
   const Shard shard = options.shard.value_or(Shard{});
   // A refusal names the first difference, in the order of these keys.
   return {
-      {"build", text("{} {}", environment.commit, files_fingerprint({worker::own_binary()}))},
+      {"build", text("{} {}", environment.commit, files_fingerprint({own_binary()}))},
       {"device", environment.device.name},
       {"driver", environment.device.driver},
       {"kind of run", kind_of_run(options.effort, environment.timing)},
       {environment.device.kind == DeviceKind::cpu ? "number of threads" : "number of multiprocessors",
        std::to_string(environment.device.processors)},
       {"seed", std::to_string(environment.seed)},
-      {"set of plug-ins", files_fingerprint(options.setup.plugins)},
+      {"set of plug-ins", files_fingerprint(options.setup.extensions.plugins)},
       {"shard", text("{}/{}", shard.index, shard.count)},
       {"sweep or selection of cases", greeting.sweep_digest},
       {"tuning table", files_fingerprint({options.setup.tuning})},

@@ -6,11 +6,11 @@
 #include <future>
 #include <set>
 
+#include "core/digest.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "run/identity.hpp"
 #include "sweep/case_loader.hpp"
-#include "sweep/digest.hpp"
 #include "worker/device_name.hpp"
 
 namespace lb::run {

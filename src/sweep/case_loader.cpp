@@ -1,9 +1,9 @@
 #include "sweep/case_loader.hpp"
 
+#include "core/digest.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "sweep/case_id.hpp"
-#include "sweep/digest.hpp"
 
 namespace lb {
 namespace {

@@ -16,15 +16,16 @@ constexpr const char* kNetworkInput = "input";
 
 // What a layer hands on.
 struct Flow {
-  Level level;
+  Level level;  // its cloud is the name of an input, or empty for the network's own
   int channels = 0;
   bool is_input = false;
 };
 
 const std::vector<std::string>& network_layer_keys() {
   static const std::vector<std::string> keys = [] {
-    std::vector<std::string> names = layer_key_names({"name", "description", "from", "target", "repeat"});
-    for (const char* name : {"dtype", "pass", "layout", "reduce", "interpolation"}) std::erase(names, name);
+    std::vector<std::string> names =
+        layer_key_names({"name", "description", "from", "target", "repeat", "channels_in", "gradients"});
+    for (const char* name : {"pass", "layout", "reduce", "interpolation"}) std::erase(names, name);
     return names;
   }();
   return keys;
@@ -56,11 +57,26 @@ LayerDraft starting_draft(const JsonNode& typed, const Flow& input) {
   return draft;
 }
 
+// By default, all that the layer has, but none for features that no layer made.
+std::vector<Pass> gradients_of(const JsonNode& typed, const Layer& layer, const Flow& input) {
+  std::vector<Pass> wanted;
+  if (const auto listed = typed.find("gradients")) {
+    for (const JsonNode& pass : listed->items())
+      wanted.push_back(pass.one_of("gradient", {"dgrad", "wgrad"}) == 0 ? Pass::dgrad : Pass::wgrad);
+    return wanted;
+  }
+  if (!input.is_input) wanted.push_back(Pass::dgrad);
+  if (layer.is_conv()) wanted.push_back(Pass::wgrad);
+  return wanted;
+}
+
 // Follows rows and channels through the layers.
 class Wiring {
  public:
-  explicit Wiring(int channels) : latest_{.channels = channels, .is_input = true} {
+  Wiring(int channels, const std::map<std::string, NetworkEntry::Input>& inputs)
+      : latest_{.channels = channels, .is_input = true} {
     flows_.emplace(kNetworkInput, latest_);
+    for (const auto& [name, input] : inputs) flows_.emplace(name, Flow{{name}, input.channels, true});
   }
 
   void add(const JsonNode& typed, size_t position) {
@@ -70,6 +86,8 @@ class Wiring {
     const std::string name = typed_name ? typed_name->string() : text("layer{}", position + 1);
     const int64_t count = repeat_of(typed);
     if (const auto from = typed.find("from")) latest_ = joined(*from);
+    if (const auto width = typed.find("channels_in"))
+      latest_.channels = static_cast<int>(width->integer(1, limits::kChannels));
     for (int64_t copy = 1; copy <= count; ++copy) {
       place(typed, count == 1 ? name : text("{}.{}", name, copy), copy == 1);
     }
@@ -140,10 +158,12 @@ class Wiring {
     const Layer layer = layer_of(typed, is_first_copy);
     const Level output = output_level(typed, layer);
     const bool has_target = layer.support == Support::target || layer.support == Support::inverse;
-    const std::string identity =
-        join({level_label(latest_.level), layer_label(layer), level_label(output)}, " ");
+    const std::string identity = join({level_label(latest_.level), layer_label(layer), level_label(output),
+                                       typed.find("dtype") ? name_of(layer.dtype) : ""},
+                                      " ");
     layers_.push_back({name, typed, layer, latest_.level, has_target ? std::optional(output) : std::nullopt,
-                       !latest_.is_input, firsts_.emplace(identity, layers_.size()).first->second});
+                       gradients_of(typed, layer, latest_),
+                       firsts_.emplace(identity, layers_.size()).first->second});
     latest_ = {output, layer.channels_out};
     remember(typed, name);
   }
@@ -160,7 +180,8 @@ NetworkEntry::NetworkEntry(std::string name, const JsonNode& object, const Known
                            CaseBudget& budget)
     : name_(std::move(name)) {
   check_name(object, name_);
-  object.allow_keys({"description", "cloud", "channels", "dtype", "step", "variants", "configs", "layers"});
+  object.allow_keys(
+      {"description", "cloud", "channels", "dtype", "step", "variants", "configs", "inputs", "layers"});
   if (const auto description = object.find("description")) description->string();
   const auto add_once = [](auto& list, const auto& value) {
     if (std::find(list.begin(), list.end(), value) == list.end()) list.push_back(value);
@@ -181,6 +202,9 @@ NetworkEntry::NetworkEntry(std::string name, const JsonNode& object, const Known
   selections_ = names.selections(object);
 
   channels_ = static_cast<int>(object.at("channels").integer(1, limits::kChannels));
+  if (const auto inputs = object.find("inputs")) {
+    for (const auto& [input_name, input] : inputs->members()) add_input(input_name, input, names);
+  }
   typed_layers_ = object.at("layers").items();
   if (typed_layers_.empty()) object.at("layers").fail("the list is empty");
   size_t layers = 0;
@@ -192,22 +216,38 @@ NetworkEntry::NetworkEntry(std::string name, const JsonNode& object, const Known
   budget.spend(object, {clouds_.size(), dtypes_.size(), selections_.size(), layers, passes});
 }
 
+void NetworkEntry::add_input(const std::string& name, const JsonNode& object, const KnownNames& names) {
+  check_name(object, name);
+  if (name == kNetworkInput) object.fail(text("the name {} is taken", quoted_word(name)));
+  object.allow_keys({"description", "cloud", "channels"});
+  if (const auto description = object.find("description")) description->string();
+  const std::vector<JsonNode> clouds = object.at("cloud").values();
+  if (clouds.size() != clouds_.size())
+    object.at("cloud").fail(text("needs as many clouds as the network has, which is {}", clouds_.size()));
+  Input& input = inputs_[name];
+  for (size_t i = 0; i < clouds.size(); ++i) input.clouds[clouds_[i]] = names.cloud(clouds[i]);
+  input.channels = static_cast<int>(object.at("channels").integer(1, limits::kChannels));
+}
+
 Case NetworkEntry::case_of(const Placed& placed, const NetworkRun& run, Pass pass) const {
+  const Dtype dtype = placed.typed.find("dtype") ? placed.layer.dtype : run.dtype;
   const std::string& layer_name = layers_[placed.first_alike].name;
-  Case one{
-      .id = join({id_part(name_), id_part(run.cloud), id_part(layer_name), name_of(run.dtype), name_of(pass)},
-                 "/"),
-      .cloud = run.cloud,
-      .layer = placed.layer,
-      .input = placed.input,
-      .target = placed.target,
-      .selections = selections_,
-      .network = name_,
-      .layer_name = layer_name};
-  one.layer.dtype = run.dtype;
+  Case one{.id = join(
+               {id_part(name_), id_part(run.cloud), id_part(layer_name), name_of(dtype), name_of(pass)}, "/"),
+           .cloud = run.cloud,
+           .layer = placed.layer,
+           .input = placed.input,
+           .target = placed.target,
+           .selections = selections_,
+           .network = name_,
+           .layer_name = layer_name};
+  one.layer.dtype = dtype;
   one.layer.pass = pass;
-  one.input.cloud = run.cloud;
-  if (one.target) one.target->cloud = run.cloud;
+  const auto name_cloud = [&](Level& level) {
+    level.cloud = level.cloud.empty() ? run.cloud : inputs_.at(level.cloud).clouds.at(run.cloud);
+  };
+  name_cloud(one.input);
+  if (one.target) name_cloud(*one.target);
   if (const auto cause = why_impossible(one.layer))
     placed.typed.fail(text("no {} step: {}", run.step, *cause));
   return one;
@@ -222,13 +262,14 @@ void NetworkEntry::add_launches(NetworkRun& run, CaseList& cases) const {
   for (const Placed& placed : layers_) launch(placed, Pass::forward);
   if (run.step != kTraining) return;
   for (auto placed = layers_.rbegin(); placed != layers_.rend(); ++placed) {
-    if (placed->needs_dgrad) launch(*placed, Pass::dgrad);
-    if (placed->layer.is_conv()) launch(*placed, Pass::wgrad);
+    for (const Pass pass : {Pass::dgrad, Pass::wgrad}) {
+      if (std::ranges::count(placed->gradients, pass) > 0) launch(*placed, pass);
+    }
   }
 }
 
 void NetworkEntry::expand(CaseList& cases, std::vector<NetworkRun>& runs) {
-  Wiring wiring(channels_);
+  Wiring wiring(channels_, inputs_);
   for (size_t position = 0; position < typed_layers_.size(); ++position)
     wiring.add(typed_layers_[position], position);
   layers_ = wiring.take();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,11 +23,18 @@ class NetworkEntry {
     Layer layer = bare_layer();
     Level input;
     std::optional<Level> target;
-    bool needs_dgrad = true;  // not if it reads the network's input alone
-    size_t first_alike = 0;   // the first layer that is the same on the same rows
+    std::vector<Pass> gradients;
+    size_t first_alike = 0;  // the first layer that is the same on the same rows
+  };
+
+  // Rows that the network is given on its way, as after pruning.
+  struct Input {
+    std::map<std::string, std::string> clouds;  // by the network's cloud
+    int channels = 0;
   };
 
  private:
+  void add_input(const std::string& name, const JsonNode& object, const KnownNames& names);
   Case case_of(const Placed& placed, const NetworkRun& run, Pass pass) const;
   void add_launches(NetworkRun& run, CaseList& cases) const;
 
@@ -36,6 +44,7 @@ class NetworkEntry {
   std::vector<std::string> steps_;
   std::vector<Selection> selections_;
   int channels_ = 0;
+  std::map<std::string, Input> inputs_;
   std::vector<JsonNode> typed_layers_;
   std::vector<Placed> layers_;
 };

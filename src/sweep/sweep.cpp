@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "cloud/cloud_file.hpp"
+#include "core/digest.hpp"
 #include "core/error.hpp"
+#include "core/installation.hpp"
 #include "core/text.hpp"
 #include "sweep/case_entry.hpp"
 #include "sweep/case_id.hpp"
 #include "sweep/cloud_keys.hpp"
-#include "sweep/digest.hpp"
 #include "sweep/network_entry.hpp"
 #include "sweep/parse.hpp"
 
@@ -19,13 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr int kSweepVersion = 1;
 
-// In an installed tree, or else in the build folder.
-fs::path shipped_folder() {
-  std::error_code ignored;
-  const fs::path program_folder = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-  const fs::path own = program_folder / "share/latticebench/configs";
-  return fs::exists(own, ignored) ? own : program_folder.parent_path() / "share/latticebench/configs";
-}
+fs::path shipped_folder() { return share_folder() / "configs"; }
 
 std::vector<std::string> shipped_names() {
   std::error_code ignored;
@@ -41,7 +36,7 @@ std::vector<std::string> shipped_names() {
 std::set<std::string> clouds_used_by(const std::vector<Case>& cases) {
   std::set<std::string> names;
   for (const Case& one : cases) {
-    names.insert(one.cloud);
+    names.insert({one.cloud, one.input.cloud});
     if (one.target) names.insert(one.target->cloud);
   }
   return names;

@@ -21,6 +21,7 @@ class LibraryPlan final : public Plan {
     context.use(map_);
     traits_ = {.workspace_bytes = conv_.workspace_bytes(),
                .packed_bytes = conv_.packed_bytes(),
+               .packs = conv_.packed_bytes() > 0,
                .deterministic = conv_.traits().deterministic,
                .numerics = conv_.traits().numerics};
   }

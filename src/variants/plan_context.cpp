@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/digest.hpp"
 #include "core/text.hpp"
 
 namespace lb {
@@ -12,6 +13,11 @@ struct BufferOwner {
   std::shared_ptr<Buffer> buffer;
   void operator()(void* /*memory*/) { buffer.reset(); }
 };
+
+std::shared_ptr<void> guarded_memory(Device& device, size_t bytes) {
+  const auto buffer = std::make_shared<Buffer>(device, bytes);
+  return {buffer->data(), BufferOwner{buffer}};
+}
 
 std::vector<Buffer*> buffers_of(const std::vector<latticebench::MapPart::Block>& blocks) {
   std::vector<Buffer*> buffers(blocks.size());
@@ -74,24 +80,48 @@ latticebench::Sites PlanContext::sites() {
 }
 
 latticebench::Maps& PlanContext::maps() {
-  const auto allocate = [device = device_](size_t bytes) {
-    const auto buffer = std::make_shared<Buffer>(*device, bytes);
-    return std::shared_ptr<void>(buffer->data(), BufferOwner{buffer});
-  };
-  return store_->maps ? *store_->maps : store_->maps.emplace(allocate, stream());
+  if (store_->maps) return *store_->maps;
+  return store_->maps.emplace([device = device_](size_t bytes) { return guarded_memory(*device, bytes); },
+                              stream());
+}
+
+latticebench::MapPart::Block PlanContext::allocate(size_t bytes) const {
+  return {guarded_memory(*device_, bytes), bytes};
 }
 
 void PlanContext::use(const latticebench::Map& map) {
   for (const auto& part : map) {
     std::shared_ptr<ProductEntry>& entry = store_->products[part.get()];
-    if (!entry) {
-      entry = std::make_shared<ProductEntry>(
-          ProductEntry{part, stream(), text("{} {:012x}", part->name, part->id >> 16), buffers_of(part->kept),
-                       buffers_of(part->scratch), given_});
-    }
-    used_.push_back(entry);
-    for (const auto& given : entry->given) note_given(given);
+    if (!entry) entry = entry_for(part);
+    note_used(entry);
   }
+}
+
+const latticebench::MapPart& PlanContext::use_schedule(const std::string& key,
+                                                       const std::function<latticebench::MapPart()>& make) {
+  std::erase_if(store_->schedules, [](const auto& known) { return known.second.expired(); });
+  std::shared_ptr<ProductEntry> entry = store_->schedules[key].lock();
+  if (!entry) {
+    const auto part = std::make_shared<latticebench::MapPart>(make());
+    Digest digest;
+    digest.add(key);
+    part->id = digest.bits();
+    store_->schedules[key] = entry = entry_for(part);
+  }
+  note_used(entry);
+  return *entry->part;
+}
+
+std::shared_ptr<ProductEntry> PlanContext::entry_for(
+    const std::shared_ptr<const latticebench::MapPart>& part) const {
+  return std::make_shared<ProductEntry>(
+      ProductEntry{part, stream(), text("{} {:012x}", part->name, part->id >> 16), buffers_of(part->kept),
+                   buffers_of(part->scratch), given_});
+}
+
+void PlanContext::note_used(const std::shared_ptr<ProductEntry>& entry) {
+  used_.push_back(entry);
+  for (const auto& given : entry->given) note_given(given);
 }
 
 }  // namespace lb

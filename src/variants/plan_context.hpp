@@ -38,6 +38,7 @@ struct ProductStore {
   std::optional<latticebench::Maps> maps;
   std::map<const latticebench::MapPart*, std::shared_ptr<ProductEntry>> products;
   std::map<const void*, std::shared_ptr<GivenEntry>> given;
+  std::map<std::string, std::weak_ptr<ProductEntry>> schedules;  // of plug-ins, by key
 };
 
 // The problem's counts in the library's terms, with no coordinates.
@@ -59,6 +60,10 @@ class PlanContext {
   latticebench::Maps& maps();
   // Tells the harness that the plan reads these parts.
   void use(const latticebench::Map& map);
+  // As use(), for a part of a plug-in's own. `make` is called unless a living plan has one of that key.
+  const latticebench::MapPart& use_schedule(const std::string& key,
+                                            const std::function<latticebench::MapPart()>& make);
+  latticebench::MapPart::Block allocate(size_t bytes) const;
 
   // Every product that the plan uses, each after its sources.
   const std::vector<std::shared_ptr<ProductEntry>>& used_products() const { return used_; }
@@ -70,6 +75,8 @@ class PlanContext {
   const Stored* upload(const std::string& name, const std::shared_ptr<const void>& owner,
                        const std::vector<T>& values);
   void note_given(const std::shared_ptr<GivenEntry>& entry);
+  std::shared_ptr<ProductEntry> entry_for(const std::shared_ptr<const latticebench::MapPart>& part) const;
+  void note_used(const std::shared_ptr<ProductEntry>& entry);
 
   Device* device_;
   ProductStore* store_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <latticebench/variants.hpp>
 #include <memory>
 #include <optional>
@@ -18,13 +19,24 @@ using latticebench::Arrays;
 // A case outside its three lists is none of the variant's business: a glob leaves it out.
 using latticebench::VariantInfo;
 
+// The bytes that a plan allocates itself, as a Python one does.
+struct OwnMemory {
+  int64_t workspace = 0, schedule = 0, packed = 0;
+};
+
 struct PlanTraits {
   size_t workspace_bytes = 0;
-  size_t packed_bytes = 0;    // 0 if there is no once-per-weights work
-  bool deterministic = true;  // the same bits on every run
-  bool synchronises = false;  // launch() waits for the host
+  size_t packed_bytes = 0;
+  bool packs = false;           // there is once-per-weights work
+  bool deterministic = true;    // the same bits on every run
+  bool synchronises = false;    // launch() waits for the host
+  bool both_gradients = false;  // a backward launch computes dgrad and wgrad, whichever is asked for
   Numerics numerics;
+  OwnMemory own_memory;
 };
+
+// Copies one launch's results into the outputs.
+using Collector = std::function<void(const Arrays&)>;
 
 // One configuration of a variant, ready for one problem. The harness owns memory, checking and timing.
 // A one_shot pass is a forward plan whose map products the harness builds again before each launch.
@@ -37,6 +49,10 @@ class Plan {
   virtual void pack(const Arrays& /*arrays*/) {}
   // Only enqueues, unless the traits say otherwise. Writes every element of every output.
   virtual void launch(const Arrays& arrays) = 0;
+  // As launch(), but with no conversion to the harness's own conventions, so its results cannot be checked.
+  virtual void launch_bare(const Arrays& arrays) { launch(arrays); }
+  // For the latest launch, if that left its results in memory of its own. Collecting is never timed.
+  virtual Collector collector() { return {}; }
   // FLOP with padding and zero rows counted; none if only the useful ones are done. May synchronise.
   virtual std::optional<double> executed_flop() { return std::nullopt; }
 
@@ -47,9 +63,12 @@ class Plan {
 // A family of kernels. Making one touches no device, so the supervisor can list them.
 class Variant {
  public:
-  explicit Variant(VariantInfo info) : info_(std::move(info)) {}
+  explicit Variant(VariantInfo info, std::string peer = "")
+      : info_(std::move(info)), peer_(std::move(peer)) {}
   virtual ~Variant() = default;
   const VariantInfo& info() const { return info_; }
+  // The name and version of the other library that it runs, if any.
+  const std::string& peer() const { return peer_; }
 
   bool covers(const Layer& layer) const { return info_.covers(layer); }
   // Why the variant cannot run the problem on the device; none if it can.
@@ -73,6 +92,7 @@ class Variant {
 
  private:
   VariantInfo info_;
+  std::string peer_;
 };
 
 using VariantList = std::vector<std::shared_ptr<const Variant>>;

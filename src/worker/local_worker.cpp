@@ -12,6 +12,7 @@
 #include "harness/floor.hpp"
 #include "harness/harness.hpp"
 #include "sweep/case_loader.hpp"
+#include "variants/python/profiler.hpp"
 #include "worker/device_name.hpp"
 #include "worker/selection.hpp"
 #include "worker/shrink.hpp"
@@ -33,6 +34,13 @@ Environment environment_of(const Device& device, const Sweep& sweep) {
           build.build,   utc_now(),     sweep.seed,    sweep.timing};
 }
 
+// Peers run from Python, where no graph can hide the host. So on a GPU both sides are metered as well.
+harness::ActivityMeter meter_for(const Setup& setup, const DeviceInfo& device, TimingMode timing) {
+  if (setup.extensions.peers.empty() || device.kind != DeviceKind::cuda) return {};
+  if (timing == TimingMode::cold) throw InputError("--peer compares warm GPU activity: add --timing warm");
+  return python::busy_microseconds;
+}
+
 class LocalWorker : public Worker {
  public:
   LocalWorker(const Setup& setup, VariantList variants, WorkerListeners listeners)
@@ -41,7 +49,8 @@ class LocalWorker : public Worker {
         sweep_(load_setup_sweep(setup, variant_names(variants_))),
         loader_(sweep_),
         opened_(open_named_device(setup.device)),
-        harness_(device(), sweep_.seed, sweep_.timing, listeners_.stage) {
+        harness_(device(), sweep_.seed, sweep_.timing, listeners_.stage,
+                 meter_for(setup, device().info(), sweep_.timing)) {
     for (const Case& one : sweep_.cases) cases_.emplace(one.id, &one);
     SelectedJobs selected = select_jobs(sweep_, variants_, device().info().kind, setup.selection);
     greeting_ = {environment_of(device(), sweep_),
@@ -73,6 +82,7 @@ class LocalWorker : public Worker {
       const std::string digest = loader_.input_digest(one);
       Result blank = harness::blank_result(posed.problem, job.variant);
       blank.input_digest = digest;
+      blank.peer = variant_of(job.variant).peer();
       announce(named(blank, job, one));
       result = harness_.measure(posed, variant_of(job.variant), job.configs, effort);
       result.input_digest = digest;

@@ -14,19 +14,17 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <system_error>
 #include <thread>
 
 #include "core/error.hpp"
+#include "core/installation.hpp"
 #include "core/text.hpp"
-#include "worker/worker.hpp"
 
 namespace lb::worker {
 namespace {
 
-constexpr const char* kOwnImage = "/proc/self/exe";
 constexpr const char* kKilled = "the worker was killed";
 
 // The signals that a process brings upon itself.
@@ -39,12 +37,7 @@ bool is_fault_signal(int signal) {
 
 bool was_killed(const Result& result) { return result.reason.starts_with(kKilled); }
 
-std::string own_binary() {
-  static const std::string path = std::filesystem::read_symlink(kOwnImage);
-  return path;
-}
-
-WorkerProcess::WorkerProcess(const std::string& binary, std::string counters)
+WorkerProcess::WorkerProcess(const std::string& binary, bool in_python, std::string counters)
     : counters_(std::move(counters)) {
   seen_alive();
   std::array<int, 2> ends{};
@@ -65,9 +58,10 @@ WorkerProcess::WorkerProcess(const std::string& binary, std::string counters)
 
   std::string program = binary;
   std::string command = "worker";
-  const std::array<char*, 3> arguments{program.data(), command.data(), nullptr};
-  // A long run keeps to its own build even if the file is replaced meanwhile.
-  const char* const file = binary == own_binary() ? kOwnImage : binary.c_str();
+  std::string flag = "--python";
+  const std::array<char*, 4> arguments{program.data(), command.data(), in_python ? flag.data() : nullptr,
+                                       nullptr};
+  const char* const file = binary == own_binary() ? own_image() : binary.c_str();
   const int error = posix_spawnp(&pid_, file, &actions, &attributes, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);

@@ -30,7 +30,8 @@ bool was_killed(const Result& result);
 class WorkerProcess {
  public:
   // Throws InputError if the binary cannot be started. `counters` holds the kernel's oom_kill count.
-  explicit WorkerProcess(const std::string& binary, std::string counters = "/proc/vmstat");
+  explicit WorkerProcess(const std::string& binary, bool in_python = false,
+                         std::string counters = "/proc/vmstat");
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   // Lets it leave by itself, and kills it if it does not.

@@ -18,7 +18,8 @@ void list_fields(const Fields& fields, worker::Setup& setup) {
   fields.optional("variants", setup.selection.variants);
   fields.optional("configs", setup.selection.configs);
   fields.optional("device", setup.device);
-  fields.optional("plugins", setup.plugins);
+  fields.optional("plugins", setup.extensions.plugins);
+  fields.unless_blank("peers", setup.extensions.peers);
   fields.optional("tuning", setup.tuning);
   fields.unless_blank("seed", setup.seed);
   fields.unless_blank("timing", setup.timing);

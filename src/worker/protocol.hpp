@@ -4,8 +4,8 @@
 #include "worker/worker.hpp"
 
 // A supervisor and its worker exchange JSON objects, one a line. The worker starts with
-// {"event": "hello", "protocol": N}. Then each request gets any number of `opened` and `stage` events and
-// one of `reply`, `refused` (the user's mistake) or `fatal` (the worker is about to exit).
+// {"event": "hello", "protocol": N}. Then each request gets any number of `opened`, `stage` and `compiling`
+// events and one of `reply`, `refused` (the user's mistake) or `fatal` (the worker is about to exit).
 //
 //   request       carries                      its reply carries
 //   open          protocol, setup              greeting

@@ -14,6 +14,10 @@ namespace {
 constexpr double kLeastHarnessSeconds = 1800;
 // On a few voxels, a step that takes this long will never end.
 constexpr double kProbeSeconds = 3;
+constexpr double kHelloSeconds = 60;
+
+// A Python variant's first calls may compile and tune, and cannot be told from a hang.
+double compiling_seconds(double timeout_seconds) { return std::max(60.0, 10 * timeout_seconds); }
 
 // How one request ended.
 struct Exchange {
@@ -87,11 +91,14 @@ class RemoteWorker : public Worker {
   }
 
   void hear_hello() {
-    constexpr double kHelloSeconds = 60;
+    const bool in_python = setup_.extensions.need_python();
     std::string line;
-    if (process_->channel().receive(line, kHelloSeconds) != Channel::Heard::line) {
-      throw InputError(text("{}: not a latticebench that can be a worker: it ended with {}", binary_,
-                            process_->stop().cause));
+    if (process_->channel().receive(line, in_python ? kLeastHarnessSeconds : kHelloSeconds) !=
+        Channel::Heard::line) {
+      throw InputError(
+          text("{}: {}: it ended with {}", binary_,
+               in_python ? "cannot start a worker in Python" : "not a latticebench that can be a worker",
+               process_->stop().cause));
     }
     const int protocol = read_as<int>(JsonNode::parse(line, binary_).at("protocol"));
     if (protocol > kProtocolVersion) {
@@ -102,7 +109,7 @@ class RemoteWorker : public Worker {
   }
 
   Greeting start() {
-    process_.emplace(binary_);
+    process_.emplace(binary_, setup_.extensions.need_python());
     hear_hello();
     const Json request{{"request", "open"}, {"protocol", kProtocolVersion}, {"setup", setup_}};
     const Exchange done = exchange(request, timeout_seconds_);
@@ -124,9 +131,13 @@ class RemoteWorker : public Worker {
     process_->channel().send(json_line(request));
     Exchange done;
     double seconds = harness_seconds;
+    bool compiles = false;
+    const auto patience = [&] {
+      return compiles ? std::max(seconds, compiling_seconds(timeout_seconds_)) : seconds;
+    };
     std::string line;
     Channel::Heard heard = Channel::Heard::line;
-    while ((heard = process_->channel().receive(line, seconds)) == Channel::Heard::line) {
+    while ((heard = process_->channel().receive(line, patience())) == Channel::Heard::line) {
       const std::optional<JsonNode> message = parse_message(line, binary_);
       if (!message) return lose(done, Status::crashed, "the worker's channel was written over");
       const std::string event =
@@ -147,12 +158,14 @@ class RemoteWorker : public Worker {
         if (!config.empty()) done.config = config;
         seconds = config.empty() ? harness_seconds : timeout_seconds;
       }
+      if (event == "compiling") compiles = message->at("now").boolean();
     }
     if (heard == Channel::Heard::closed) {
       const Ending ending = process_->stop();
       return lose(done, ending.status, ending.reason);
     }
-    return lose(done, Status::timeout, text("no progress in {} s (see --timeout)", seconds));
+    return lose(done, Status::timeout,
+                text("no progress in {} s{} (see --timeout)", patience(), compiles ? " of compiling" : ""));
   }
 
   Exchange lose(Exchange done, Status status, const std::string& reason) {

@@ -31,11 +31,17 @@ std::vector<Job> jobs_of(const Case& one, const VariantList& variants, DeviceKin
     const std::string& pattern = choice.variants.empty() ? selection.variants : choice.variants;
     for (const auto& variant : variants) {
       const VariantInfo& info = variant->info();
+      if (!variant->peer().empty()) continue;
       if (pattern == info.name ||
           (info.device == device && variant->covers(one.layer) && glob_matches(pattern, info.name))) {
         add_job(jobs, {one.id, info.name, choice.configs.empty() ? selection.configs : choice.configs});
       }
     }
+  }
+  // A peer is there to stand beside whichever variants are chosen.
+  for (const auto& variant : variants) {
+    if (!variant->peer().empty() && variant->covers(one.layer))
+      add_job(jobs, {one.id, variant->info().name, choice.configs.empty() ? kBestConfig : choice.configs});
   }
   return jobs;
 }

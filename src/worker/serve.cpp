@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/json/fields.hpp"
 #include "core/text.hpp"
+#include "variants/python/interpreter.hpp"
 #include "worker/local_worker.hpp"
 #include "worker/process.hpp"
 #include "worker/protocol.hpp"
@@ -48,6 +49,7 @@ class Server {
       throw InputError(text("this build speaks protocol {}, not {}", kProtocolVersion, protocol));
     }
     const auto setup = read_as<Setup>(request.at("setup"));
+    python::on_compiling([this](bool now) { tell("compiling", "now", now); });
     worker_ = make_local_worker(setup, variants_for_(setup),
                                 {[this](const Result& result) { tell("opened", "result", result); },
                                  [this](const std::string& config) { tell("stage", "config", config); }});

@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "core/installation.hpp"
 #include "core/result.hpp"
 #include "harness/effort.hpp"
 #include "harness/replay.hpp"
+#include "variants/extensions.hpp"
 #include "worker/job.hpp"
 
 namespace lb::worker {
@@ -20,7 +22,7 @@ struct Setup {
   std::vector<std::string> scans;  // in place of the generated street scans
   JobChoice selection;
   std::string device = "auto";  // or "cpu", "cuda:N"
-  std::vector<std::string> plugins;
+  Extensions extensions;
   std::string tuning;
   std::optional<uint64_t> seed;  // both in place of the sweep's own
   std::optional<TimingMode> timing;
@@ -59,9 +61,6 @@ class Worker {
 
 // The setup's sweep, with its seed and timing mode. Variant names are checked if any are given.
 Sweep load_setup_sweep(const Setup& setup, std::vector<std::string> known_variants = {});
-
-// The path of the running program.
-std::string own_binary();
 
 // A worker in a process of its own, `binary worker`, which ends with this object or with this process.
 // A crash, or a step of a variant that takes over `timeout_seconds`, comes back as that call's status, and

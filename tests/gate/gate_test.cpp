@@ -66,7 +66,7 @@ class MockWorker : public worker::Worker {
                              .commit = build_->commit};
     number_ = machine.started++;
     machine.most_open = std::max(machine.most_open, ++machine.open);
-    machine.plugins[side].insert(join(setup.plugins, ",") + " " + setup.tuning);
+    machine.plugins[side].insert(join(setup.extensions.plugins, ",") + " " + setup.tuning);
   }
   ~MockWorker() override {
     const std::lock_guard lock(machine_->mutex);

@@ -2,7 +2,7 @@
 
 #include "support/desk.hpp"
 #include "sweep/case_folder.hpp"
-#include "variants/plugin/plugin.hpp"
+#include "variants/plugin/library.hpp"
 #include "worker/local_worker.hpp"
 
 namespace lb::test {
@@ -16,7 +16,7 @@ std::vector<Result> measure(const std::string& plugin, const std::string& sweep,
   omp_set_num_threads(1);
   const Scratch scratch;
   VariantList variants;
-  add_plugin_variants(plugin_path(plugin), variants);
+  plugin::add_library_variants(plugin_path(plugin), variants);
   const auto worker = worker::make_local_worker(
       {.sweep = scratch.write("sweep.json", sweep), .selection = choice, .device = "cpu", .seed = seed},
       variants);
@@ -155,10 +155,10 @@ TEST_CASE("AddressSanitizer sees a plug-in read past an operand") {
 
 TEST_CASE("a malformed plug-in is refused with its mistake") {
   const std::map<std::string, std::string> causes{
-      {"null", "not a plug-in"},          {"version", "version 2 of plugin.h"},
+      {"null", "not a plug-in"},          {"version", "version 3 of plugin.h"},
       {"empty", "has no variants"},       {"name", "\"my/kernel\" must be"},
       {"taken", "cpu_pool already"},      {"dtype", "\"half\" is not one of"},
-      {"op", "but not voxelize"},         {"passes", "passes: is empty"},
+      {"op", "\"blur\" is not one of"},   {"passes", "passes: is empty"},
       {"config", "\"best\" is reserved"}, {"launch", "must not be null"}};
   Desk desk;
   const std::string list = Desk::tool(text("list --plugin '{}'", plugin_path("malformed")));

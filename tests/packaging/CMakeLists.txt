@@ -12,3 +12,7 @@ if(LATTICEBENCH_HAS_CUDA)
   add_test(NAME released_example_gpu COMMAND released_example)
   set_tests_properties(released_example_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "driver version|no CUDA-capable")
 endif()
+
+# A plug-in of two variants on release 0.1's header.
+latticebench_plugin(released ../plugins/trial.cpp DEFINES PLANTED_ROUNDS=1)
+target_include_directories(plugin_released BEFORE PRIVATE released)

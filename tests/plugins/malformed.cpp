@@ -17,7 +17,7 @@ const lb_plugin* latticebench_plugin() {
   if (mistake == "name") variant.name = "my/kernel";
   if (mistake == "taken") variant.name = "cpu_pool";
   if (mistake == "dtype") variant.dtypes = "fp32 half";
-  if (mistake == "op") variant.ops = "voxelize";
+  if (mistake == "op") variant.ops = "blur";
   if (mistake == "passes") variant.passes = nullptr;
   if (mistake == "config") variant.configs = "small best";
   if (mistake == "launch") variant.launch = nullptr;

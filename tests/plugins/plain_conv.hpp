@@ -59,7 +59,17 @@ inline const char* plain_plan(const lb_problem* problem, const char* /*config*/,
 
 inline lb_variant plain_variant(const char* name, const char* device, decltype(lb_variant::launch) launch,
                                 decltype(lb_variant::plan) plan = plain_plan, const char* configs = nullptr) {
-  return {name, "for tests", device, "conv", "forward one_shot", "fp32", configs, plan, nullptr, launch};
+  lb_variant variant{};
+  variant.name = name;
+  variant.summary = "for tests";
+  variant.device = device;
+  variant.ops = "conv";
+  variant.passes = "forward one_shot";
+  variant.dtypes = "fp32";
+  variant.configs = configs;
+  variant.plan = plan;
+  variant.launch = launch;
+  return variant;
 }
 
 #ifdef __CUDACC__

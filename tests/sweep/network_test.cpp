@@ -113,3 +113,29 @@ TEST_CASE("the user's scans take the street's place, on its grid") {
         std::vector<Coord>{{0, 20, 800, 30}});
   CHECK(contains(message_of([&] { load_sweep("pools", {.scans = {scan}}); }), "no generated street scan"));
 }
+
+TEST_CASE(
+    "a network takes further rows for each of its clouds, and a layer its own width, dtype and gradients") {
+  const auto network = [](const std::string& clouds) {
+    return with_clouds(R"("networks": {"n": {"cloud": ["c", "d"], "channels": 4, "step": "training",
+      "inputs": {"kept": {"cloud": )" +
+                       clouds + R"(, "channels": 6}}, "layers": [
+      {"name": "a", "gradients": ["dgrad"]}, {"name": "b", "from": "kept", "gradients": []},
+      {"name": "c", "channels_in": 9, "channels": 9}, {"name": "d", "dtype": "fp16"},
+      {"name": "e", "from": "a", "target": "kept"}]}})");
+  };
+  const Sweep sweep = parsed(network(R"(["d", "c"])"));
+  Names launches;
+  for (const NetworkLaunch& launch : sweep.networks.at(0).launches)
+    launches.push_back(launch.case_id.substr(4));
+  CHECK(launches == Names{"a/fp32/forward", "b/fp32/forward", "c/fp32/forward", "d/fp16/forward",
+                          "e/fp32/forward", "e/fp32/dgrad", "e/fp32/wgrad", "d/fp16/dgrad", "d/fp16/wgrad",
+                          "c/fp32/dgrad", "c/fp32/wgrad", "a/fp32/dgrad"});
+  CHECK(case_named(sweep, "n/c/b/fp32/forward").input.cloud == "d");
+  CHECK(case_named(sweep, "n/d/b/fp32/forward").input.cloud == "c");
+  CHECK(case_named(sweep, "n/c/b/fp32/forward").layer.channels_in == 6);
+  CHECK(case_named(sweep, "n/c/c/fp32/forward").layer.channels_in == 9);
+  CHECK(case_named(sweep, "n/c/e/fp32/forward").target == Level{"d"});
+  check_refused(network(R"("c")"), "as many clouds as the network has, which is 2");
+  check_refused(with_layers(R"({}, {"op": "max_pool", "gradients": ["wgrad"]})"), "no wgrad");
+}

@@ -50,7 +50,7 @@ TEST_CASE(
     return scratch.write("vmstat", text("pgfault 7\noom_kill {}\n", kills));
   };
   for (const bool heard_since : {false, true}) {
-    worker::WorkerProcess process(kBinary, count_kills(4));
+    worker::WorkerProcess process(kBinary, false, count_kills(4));
     count_kills(5);
     if (heard_since) process.seen_alive();
     const worker::Ending ending = process.stop();

@@ -18,10 +18,13 @@ struct Numerics {
   // A computed operand (dequantised weights, a gradient scaled by the norm) is rounded to this before it is
   // multiplied.
   std::optional<Element> derived_operand;
+  // The gradients of the weights and the bias are rounded to this once, though they are stored in fp32.
+  std::optional<Element> weight_gradient;
 
   bool operator==(const Numerics& other) const {
     return accumulator_bits == other.accumulator_bits && tap_partials == other.tap_partials &&
-           running_total == other.running_total && derived_operand == other.derived_operand;
+           running_total == other.running_total && derived_operand == other.derived_operand &&
+           weight_gradient == other.weight_gradient;
   }
 };
 

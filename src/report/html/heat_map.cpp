@@ -16,7 +16,7 @@ const Result* shown_result(const Contest& contest, const std::string& variant) {
   const Result* shown = nullptr;
   const auto rank = [](const Result* result) {
     return std::tuple(result->status == Status::passed, result->status == Status::unchecked,
-                      median_us(*result));
+                      contest_us(*result));
   };
   for (const Result* result : contest.entrants) {
     if (result->variant != variant || result->status == Status::unsupported) continue;
@@ -31,10 +31,10 @@ Html heat_cell(const Contest& contest, const Result* result) {
   if (result->status != Status::passed) {
     return text("<td class=bad title=\"{}\">{}</td>", xml_text(result->reason), name_of(result->status));
   }
-  if (median_us(*result) == 0) return "<td>passed</td>";
-  const double ratio = median_us(*result) / median_us(*contest.winner);
+  if (contest_us(*result) == 0) return "<td>passed</td>";
+  const double ratio = contest_us(*result) / contest_us(*contest.winner);
   const auto shade = std::ranges::lower_bound(kShadeSteps, ratio) - std::begin(kShadeSteps);
-  return text("<td class=h{} title=\"{} µs {}\">{:.{}f}</td>", shade, figure(median_us(*result)),
+  return text("<td class=h{} title=\"{} µs {}\">{:.{}f}</td>", shade, figure(contest_us(*result)),
               xml_text(result->config), ratio, ratio < 10 ? 2 : 0);
 }
 

@@ -3,6 +3,7 @@
 #include "report/formats.hpp"
 #include "report/html/assets.hpp"
 #include "report/html/pictures.hpp"
+#include "report/peers.hpp"
 
 namespace lb::report::html {
 namespace {
@@ -28,9 +29,11 @@ std::vector<Section> sections_of(const Runs& runs) {
   const ResultFile& file = runs.back().file;
   const std::vector<Contest> contests = contests_of(file);
   const Palette palette(contests);
+  const PeerSheets peers = peer_sheets(file.results);
   return {
       {"failures", "Failures", "", table(failure_sheet(runs))},
       {"change", "Before and after", "", change_section(runs, palette)},
+      {"peers", "Against peers", peers.method, table(peers.summary) + table(peers.layers)},
       {"winners", "Winners",
        "The fastest variant that passed each case. The floor is the time that the device's measured copy and "
        "matrix rates allow.",

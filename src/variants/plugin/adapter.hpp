@@ -1,17 +1,15 @@
 #pragma once
 
-#include <latticebench/plugin.h>
-
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "variants/variant.hpp"
+#include "variants/plugin/entry.hpp"
 
 namespace lb::plugin {
 
 // A plug-in's entry as a variant like any other.
-std::shared_ptr<const Variant> make_variant(const lb_variant& entry, VariantInfo info,
-                                            std::vector<std::string> configs);
+std::shared_ptr<const Variant> make_variant(std::shared_ptr<const Entry> entry, VariantInfo info,
+                                            std::vector<std::string> configs, std::string peer);
 
 }  // namespace lb::plugin

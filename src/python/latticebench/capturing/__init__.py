@@ -1,0 +1,1 @@
+"""A running model becomes a sweep. See docs/capture.md."""
