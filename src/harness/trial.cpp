@@ -27,16 +27,13 @@ Trial::Trial(Bench& bench, CaseData& data, Evidence& evidence, ProductStore& sto
     : bench_(&bench),
       data_(&data),
       evidence_(&evidence),
-      is_peer_(!variant.peer().empty()),
       plan_(bench.device(), store, problem, variant, config) {}
 
 double Trial::brief_us() {
   LoadedPlan real = load(Fill::real);
-  // A peer's configurations are ranked as it will be compared.
-  const double microseconds =
-      is_peer_ && bench_->meters_activity() ? real.activity().gpu_us : real.time(Effort::brief()).median;
+  const double median = real.time(Effort::brief()).median;
   real.finish();
-  return microseconds;
+  return median;
 }
 
 void Trial::complete(const Effort& effort, Result& result) {

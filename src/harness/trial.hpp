@@ -36,7 +36,6 @@ class Trial {
   Bench* bench_;
   CaseData* data_;
   Evidence* evidence_;
-  bool is_peer_;
   ReadyPlan plan_;
 };
 

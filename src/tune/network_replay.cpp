@@ -82,7 +82,8 @@ std::vector<NetworkReplay> replay_networks(worker::Worker& worker, const Sweep& 
                                            const std::vector<Result>& results) {
   std::map<std::string, std::vector<const Result*>> passed;
   for (const Result& result : results) {
-    if (is_sound(result) && result.time_us) passed[result.case_id].push_back(&result);
+    // A peer's time includes Python, and so would the whole replay's.
+    if (is_sound(result) && result.time_us && result.peer.empty()) passed[result.case_id].push_back(&result);
   }
   std::vector<NetworkReplay> replays;
   for (const NetworkRun& run : sweep.networks) {

@@ -38,10 +38,12 @@ std::vector<Job> jobs_of(const Case& one, const VariantList& variants, DeviceKin
       }
     }
   }
-  // A peer is there to stand beside whichever variants are chosen.
+  // A peer stands beside whichever variants are chosen. Each of its algorithms gets a result, so that a wrong
+  // one cannot hide a fast one.
+  const bool names_configs = !choice.configs.empty() && choice.configs != kBestConfig;
   for (const auto& variant : variants) {
     if (!variant->peer().empty() && variant->covers(one.layer))
-      add_job(jobs, {one.id, variant->info().name, choice.configs.empty() ? kBestConfig : choice.configs});
+      add_job(jobs, {one.id, variant->info().name, names_configs ? choice.configs : kAllConfigs});
   }
   return jobs;
 }

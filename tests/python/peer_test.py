@@ -59,11 +59,12 @@ def test_pytorch_has_every_support_and_an_fp16_weight_gradient_of_many_rows(desk
 def test_peers_stand_beside_the_sweeps_own_variants_and_are_compared_by_one_method(desk):
     desk.sweep({"channels": 8, "pass": PASSES, "variants": "auto"})
     results = desk.run("--peer", "spconv", "--peer", "pytorch", OMP_NUM_THREADS="2")
-    assert [result["variant"] for result in results] == ["auto", "spconv", "pytorch"] * 4
+    algorithms = 3 if DEVICE == "cuda" else 1
+    assert [result["variant"] for result in results] == ["auto", *["spconv"] * algorithms, "pytorch"] * 4
     assert {result["status"] for result in results} == {"passed"}
     assert all(("activity" in result) == (DEVICE == "cuda") for result in results)
     assert of_peer(results, "spconv")[0]["peer"] == "spconv 2.3.8"
-    assert [result["pass"] for result in results if result.get("both_gradients")] == ["dgrad", "wgrad"]
+    assert {result["pass"] for result in results if result.get("both_gradients")} == {"dgrad", "wgrad"}
 
     forward = [
         one["activity"]["gpu_us"] if DEVICE == "cuda" else one["time_us"]["median"]

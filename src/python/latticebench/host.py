@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ def main() -> None:
     arguments = [os.fsencode(word) for word in sys.argv[1:]]
     del sys.argv[1:]
     host = Host()  # first, so that the harness uses PyTorch's OpenMP
-    harness = ctypes.CDLL(str(PACKAGE / "libharness.so"))
+    harness = ctypes.CDLL(str(resources.files(__package__) / "libharness.so"))
     callbacks = Callbacks(Ask(host.ask), Step(host.step))
     words = (ctypes.c_char_p * len(arguments))(*arguments)
     sys.exit(harness.latticebench_main(len(arguments), words, ctypes.byref(callbacks)))

@@ -1,13 +1,12 @@
 """Answers the harness. Each public method of Requests is a verb of src/variants/python."""
 
 import itertools
-import warnings
 from dataclasses import asdict
 from typing import Any
 
 import torch
 
-from . import peers, plugin
+from . import peers, plugin, profiler
 from .problem import Problem
 from .session import Results, Session
 from .source import InputError, Source
@@ -59,15 +58,8 @@ class Requests:
         return {} if session.returned is None else self._keep(Results(session))
 
     def start_profile(self) -> Reply:
-        profile = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of schedules, which this has none of
-            profile.start()
-        return self._keep(profile)
+        profiler.require_gpu_records()
+        return self._keep(profiler.start())
 
     def stop_profile(self, number: int) -> Reply:
-        """The start and end of each kernel, copy and fill, in microseconds."""
-        profile = self.objects[number]
-        profile.stop()
-        on_gpu = [event for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA]
-        return {"spans": [(event.time_range.start, event.time_range.end) for event in on_gpu]}
+        return {"spans": profiler.stop(self.objects[number])}

@@ -35,9 +35,11 @@ Link& the_link() {
   return link;
 }
 
-// pip puts the executable beside its environment's interpreter.
 std::string interpreter() {
   if (const char* named = std::getenv("LATTICEBENCH_PYTHON"); named != nullptr && *named != 0) return named;
+  std::error_code ignored;
+  if (std::filesystem::exists(share_folder() / "python", ignored)) return "python3";
+  // pip puts the executable beside its environment's interpreter.
   const std::string beside = std::filesystem::path(own_binary()).replace_filename("python3");
   return access(beside.c_str(), X_OK) == 0 ? beside : "python3";
 }
