@@ -111,7 +111,7 @@ TEST_CASE("conform never succeeds without checking something") {
   const Ended elsewhere = conform_faults(desk, "--variants elsewhere");
   CHECK(elsewhere.status == 3);
   CHECK(contains(elsewhere.err, "Not checked"));
-  check_refused(desk.type(Desk::tool("conform")), "--plugin FILE or --variants GLOB");
+  check_refused(desk.type(Desk::tool("conform")), "--plugin FILE, --peer NAME or --variants GLOB");
   check_refused(conform_faults(desk, "--variants shie"), "the nearest is \"shy\"");
 }
 
