@@ -40,7 +40,7 @@ def test_wrong_variants_are_wrong(desk):
 def test_a_failure_costs_one_result_and_has_its_traceback(desk):
     results = by_variant(desk.run(*CONDUCT, "--variants", "[cd][re][ac]*", status=3))
     assert [result["status"] for result in results.values()] == ["crashed"] * 4 + ["unsupported"]
-    frames = r"\S+conduct.py line \d+ in crash_raises; \S+conduct.py line \d+ in helper_that_raises"
+    frames = r"conduct.py line \d+ in crash_raises; conduct.py line \d+ in helper_that_raises"
     assert re.fullmatch(f"ValueError: no such tile. Traceback: {frames}", results["crash_raises"]["reason"])
     assert "raise ValueError" in desk.last.stderr
     assert "Aborted" in results["crash_aborts"]["reason"]

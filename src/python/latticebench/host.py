@@ -22,15 +22,17 @@ class Callbacks(ctypes.Structure):
 
 
 def traced(error: BaseException) -> str:
-    """Prints the traceback from the user's code on, and gives it as one line."""
+    """Prints the traceback from the user's code on, and gives it as one line, with no folder or source text."""
     frames = error.__traceback__
     while frames and frames.tb_next and Path(frames.tb_frame.f_code.co_filename).parent == PACKAGE:
         frames = frames.tb_next
     traceback.print_exception(type(error), error, frames)
     places = [
-        f"{frame.filename} line {frame.lineno} in {frame.name}" for frame in traceback.extract_tb(frames)
+        f"{Path(at.filename).name} line {at.lineno} in {at.name}" for at in traceback.extract_tb(frames)
     ]
-    message = " ".join(f"{type(error).__name__}: {error}".split())
+    # Result files get shared, and between these two lines a compiler quotes the kernel.
+    lines = f"{type(error).__name__}: {error}".strip().splitlines()
+    message = " ".join(line.strip() for line in lines[:1] + lines[1:][-1:])
     return f"{message[:2000]}. Traceback: {'; '.join(places[:40])}"
 
 

@@ -112,7 +112,7 @@ def wrong_forgets_to_return(features, weights, table):
 
 
 def helper_that_raises():
-    raise ValueError("no such\ntile")
+    raise ValueError("no such\n  quoted = source\ntile")
 
 
 @variant
