@@ -22,7 +22,7 @@ class Callbacks(ctypes.Structure):
 
 
 def traced(error: BaseException) -> str:
-    """Prints the traceback from the user's code on, and gives it as one line, with no folder or source text."""
+    """Prints the traceback from the user's code on, and gives it as one line with no folder or source."""
     frames = error.__traceback__
     while frames and frames.tb_next and Path(frames.tb_frame.f_code.co_filename).parent == PACKAGE:
         frames = frames.tb_next
