@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/installation.hpp"
 #include "core/text.hpp"
 
 namespace lb {
@@ -77,7 +78,7 @@ FilePlace FilePlace::of(const fs::path& path) {
   return {found.st_dev, found.st_ino, missing};
 }
 
-FileClaims::FileClaims() { reads(fs::read_symlink("/proc/self/exe"), "this program"); }
+FileClaims::FileClaims() { reads(own_binary(), "this program"); }
 
 void FileClaims::reads(const fs::path& path, const std::string& what) {
   if (path.empty() || is_stream(path)) return;

@@ -1,3 +1,4 @@
+import os
 import re
 
 import numpy as np
@@ -144,3 +145,10 @@ def test_only_python_plug_ins_need_python_and_the_working_folder_is_not_imported
     )
     desk.write("torch.py", "raise SystemExit(9)")
     desk.type("list", *EXAMPLE)
+
+
+def test_a_command_in_python_does_not_write_over_the_executable(desk):
+    (desk.path / "out").mkdir()
+    (desk.path / "out/features.npy").symlink_to(os.environ["LATTICEBENCH_BINARY"])
+    # With no case there, nothing is written even if the guard fails.
+    assert "this program" in desk.type("apply", "absent", "--out", "out", *EXAMPLE, status=2).stderr
