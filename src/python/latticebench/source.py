@@ -52,11 +52,11 @@ class Kernel(ABC):
     def prepare(self, arrays: "Arrays") -> None:  # noqa: B027 (optional)
         """Once and untimed, with the maps."""
 
-    @abstractmethod
-    def schedule(self, arrays: "Arrays") -> Any: ...
+    def schedule(self, arrays: "Arrays") -> Any:
+        return None
 
-    @abstractmethod
-    def pack(self, arrays: "Arrays") -> Any: ...
+    def pack(self, arrays: "Arrays") -> Any:
+        return None
 
     @abstractmethod
     def launch(self, arrays: "Arrays", schedule: Any, packed: Any, bare: bool) -> Any:

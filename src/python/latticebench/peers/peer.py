@@ -1,5 +1,6 @@
 """What the adapters of all peers share."""
 
+import functools
 import importlib.metadata
 import math
 from abc import abstractmethod
@@ -16,6 +17,9 @@ from ..source import Description, Plan, Source, unhandled_settings
 
 DTYPES = {"fp32": torch.float32, "tf32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 GENERATED = ("cover", "floor", "generate")
+
+# It reads the file list of every installed distribution.
+distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 class Peer(Source):
@@ -38,7 +42,7 @@ class Peer(Source):
 
     def version(self) -> str:
         # spconv's distributions are named after their CUDA version.
-        names = importlib.metadata.packages_distributions().get(self.package)
+        names = distributions().get(self.package)
         return importlib.metadata.version(names[0]) if names else "(unknown version)"
 
     @abstractmethod

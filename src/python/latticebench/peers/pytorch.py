@@ -74,9 +74,6 @@ class PyTorchKernel(Kernel):
         taps, inputs = found.nonzero(as_tuple=True)
         return list(zip(inputs.split(counts), outputs[taps, inputs].split(counts), strict=True))
 
-    def pack(self, arrays: Arrays) -> None:
-        return None
-
     def launch(self, arrays: Arrays, schedule: Pairs, packed: None, bare: bool) -> Any:
         problem = self.problem
         features, weights, gradient = arrays["features"], arrays["weights"], arrays["grad_output"]

@@ -20,12 +20,6 @@ class PointwiseKernel(Kernel):
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 
-    def schedule(self, arrays: Arrays) -> None:
-        return None
-
-    def pack(self, arrays: Arrays) -> None:
-        return None
-
     def launch(self, arrays: Arrays, schedule: None, packed: None, bare: bool) -> Any:
         problem, gradient = self.problem, arrays["grad_output"]
         with products_in(problem.dtype):
