@@ -15,4 +15,7 @@ refuse "a folder has over 40 files" "$(find src kernels tests -type f -printf '%
 while read -r option; do
   grep -qE "${option#-D}\b" CMakeLists.txt cmake/* kernels/CMakeLists.txt || refuse "no such build option" "$option"
 done < <(grep -rhoE -e '-DLATTICEBENCH_[A-Z_]+' src docs README.md)
+while read -r program; do
+  grep -rqE "latticebench_tests\(${program#*/test_}\b" tests --include=CMakeLists.txt || refuse "no such test program" "$program"
+done < <(grep -rhoE 'build/tests/test_[a-z_]+' docs README.md)
 exit $status
