@@ -5,7 +5,7 @@
 #include <cstring>
 #include <iterator>
 
-#include "plain_conv.hpp"
+#include "each.hpp"
 
 namespace lb::test {
 namespace {
@@ -13,19 +13,6 @@ namespace {
 constexpr size_t kOwnBytes = size_t{16} << 20;
 
 #ifdef __CUDACC__
-constexpr const char* kDevice = "cuda";
-
-template <class Action>
-__global__ void each_kernel(int64_t count, Action action) {
-  if (own_element() < count) action(own_element());
-}
-
-template <class Action>
-const char* each(const lb_call* call, int64_t count, Action action) {
-  each_kernel<<<count / 128 + 1, 128, 0, static_cast<cudaStream_t>(call->stream)>>>(count, action);
-  return nullptr;
-}
-
 void* zeroed_memory() {
   void* memory = nullptr;
   cudaMalloc(&memory, kOwnBytes);
@@ -33,14 +20,6 @@ void* zeroed_memory() {
   return memory;
 }
 #else
-constexpr const char* kDevice = "cpu";
-
-template <class Action>
-const char* each(const lb_call* /*call*/, int64_t count, Action action) {
-  for (int64_t i = 0; i < count; ++i) action(i);
-  return nullptr;
-}
-
 void* zeroed_memory() { return std::calloc(kOwnBytes, 1); }
 #endif
 

@@ -1,39 +1,40 @@
 // Variants that find their own edges, by the plainest search, and some that abuse the once-per-map step.
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 #include <string_view>
 
-#include "plain_conv.hpp"
+#include "each.hpp"
 
 namespace lb::test {
 namespace {
 
-using Cell = std::array<int32_t, 4>;
+struct Cell {
+  int32_t batch, axes[3];
+};
 
-Cell cell_at(const int32_t* coords, int64_t row) {
-  return {coords[4 * row], coords[4 * row + 1], coords[4 * row + 2], coords[4 * row + 3]};
-}
-
-std::map<Cell, int32_t> index_of(const int32_t* coords, int64_t rows) {
-  std::map<Cell, int32_t> index;
-  for (int32_t row = 0; row < rows; ++row) index[cell_at(coords, row)] = row;
-  return index;
-}
-
-void write_table(const lb_call& call, int32_t* table) {
-  const lb_problem& problem = *call.problem;
-  const std::map<Cell, int32_t> index = index_of(call.coords_in, problem.rows_in);
-  for (int tap = 0; tap < problem.taps; ++tap) {
-    for (int64_t row = 0; row < problem.rows_out; ++row) {
-      Cell cell = cell_at(call.coords_out, row);
-      for (int axis = 2, rest = tap; axis >= 0; rest /= problem.kernel[axis--])
-        cell[axis + 1] += problem.dilation[axis] * (rest % problem.kernel[axis]) - problem.padding[axis];
-      const auto found = index.find(cell);
-      *table++ = found == index.end() ? -1 : found->second;
+LB_ANYWHERE int32_t row_of(const Cell& cell, const int32_t* coords, int64_t rows) {
+  for (int32_t row = 0; row < rows; ++row, coords += 4) {
+    if (coords[0] == cell.batch && coords[1] == cell.axes[0] && coords[2] == cell.axes[1] &&
+        coords[3] == cell.axes[2]) {
+      return row;
     }
   }
+  return -1;
+}
+
+const char* write_table(const lb_call* call, int32_t* table) {
+  const lb_problem problem = *call->problem;
+  const int32_t *coords_in = call->coords_in, *coords_out = call->coords_out;
+  return each(call, problem.rows_out, [=] LB_ANYWHERE(int64_t row) {
+    for (int tap = 0; tap < problem.taps; ++tap) {
+      Cell cell{coords_out[4 * row], {}};
+      for (int axis = 2, rest = tap; axis >= 0; rest /= problem.kernel[axis--]) {
+        const int offset = problem.dilation[axis] * (rest % problem.kernel[axis]) - problem.padding[axis];
+        cell.axes[axis] = coords_out[4 * row + 1 + axis] + offset;
+      }
+      table[tap * problem.rows_out + row] = row_of(cell, coords_in, problem.rows_in);
+    }
+  });
 }
 
 const char* submanifold_only(const lb_problem* problem) {
@@ -50,28 +51,26 @@ const char* plan_conv(const lb_problem* problem, const char* config, lb_plan* pl
 
 const char* schedule_table(const lb_call* call) {
   if (call->features != nullptr || call->weights != nullptr) return "sees an operand";
-  write_table(*call, static_cast<int32_t*>(call->schedule));
-  return nullptr;
+  return write_table(call, static_cast<int32_t*>(call->schedule));
 }
 
 const char* convolve(const lb_call* call) {
   PlainConv conv(*call);
   conv.table = static_cast<const int32_t*>(call->schedule);
-  for (int64_t element = 0; element < conv.elements(); ++element) conv.write(element);
-  return nullptr;
+  return each(call, conv.elements(), [=] LB_ANYWHERE(int64_t element) { conv.write(element); });
 }
 
 lb_variant scheduled(const char* name, decltype(lb_variant::launch) launch,
                      decltype(lb_variant::schedule) schedule) {
-  lb_variant variant = plain_variant(name, "cpu", launch, plan_conv);
+  lb_variant variant = plain_variant(name, kDevice, launch, plan_conv);
   variant.schedule = schedule;
   return variant;
 }
 
 const char* convolve_and_scribble(const lb_call* call) {
   convolve(call);
-  *static_cast<int32_t*>(call->schedule) = 0;
-  return nullptr;
+  auto* const table = static_cast<int32_t*>(call->schedule);
+  return each(call, 1, [=] LB_ANYWHERE(int64_t) { *table = 0; });
 }
 
 const char* schedule_only_once(const lb_call* call) {
@@ -86,10 +85,7 @@ const char* plan_map(const lb_problem* problem, const char* config, lb_plan* pla
   return std::string_view(problem->layout) == "table" ? submanifold_only(problem) : "makes tables only";
 }
 
-const char* launch_map(const lb_call* call) {
-  write_table(*call, call->output_table);
-  return nullptr;
-}
+const char* launch_map(const lb_call* call) { return write_table(call, call->output_table); }
 
 const char* plan_voxels(const lb_problem* problem, const char* /*config*/, lb_plan* plan) {
   plan->maps = LB_COORDS;
@@ -100,27 +96,28 @@ const char* plan_voxels(const lb_problem* problem, const char* /*config*/, lb_pl
 }
 
 const char* launch_voxels(const lb_call* call) {
-  const lb_problem& problem = *call->problem;
+  const lb_call arrays = *call;
+  const lb_problem problem = *call->problem;
   const bool voxelises = std::string_view(problem.op) == "voxelize";
-  const auto index =
-      voxelises ? index_of(call->coords_out, problem.rows_out) : index_of(call->coords_in, problem.rows_in);
+  const int32_t* voxels = voxelises ? call->coords_out : call->coords_in;
+  const int64_t voxel_count = voxelises ? problem.rows_out : problem.rows_in;
+  const int64_t point_count = voxelises ? problem.rows_in : problem.rows_out;
   const int64_t width = problem.channels_in;
-  auto* const output = static_cast<float*>(call->output);
-  std::fill_n(output, problem.rows_out * width, 0.0F);
-  for (int64_t point = 0; point < (voxelises ? problem.rows_in : problem.rows_out); ++point) {
-    Cell cell{call->point_batch[point]};
-    for (int axis = 0; axis < 3; ++axis) {
-      const double place = (call->points[3 * point + axis] - problem.origin[axis]) / problem.voxel[axis];
-      cell[axis + 1] = static_cast<int32_t>(std::floor(voxelises ? place : place + 0.5));
+  return each(call, width, [=] LB_ANYWHERE(int64_t channel) {
+    const float* source = static_cast<const float*>(arrays.features) + channel;
+    float* target = static_cast<float*>(arrays.output) + channel;
+    for (int64_t row = 0; row < problem.rows_out; ++row) target[width * row] = 0;
+    for (int64_t point = 0; point < point_count; ++point) {
+      Cell cell{arrays.point_batch[point], {}};
+      for (int axis = 0; axis < 3; ++axis) {
+        const double place = (arrays.points[3 * point + axis] - problem.origin[axis]) / problem.voxel[axis];
+        cell.axes[axis] = static_cast<int32_t>(std::floor(voxelises ? place : place + 0.5));
+      }
+      const int64_t voxel = row_of(cell, voxels, voxel_count);
+      if (voxel >= 0)
+        target[width * (voxelises ? voxel : point)] += source[width * (voxelises ? point : voxel)];
     }
-    const auto voxel = index.find(cell);
-    if (voxel == index.end()) continue;
-    const float* source =
-        static_cast<const float*>(call->features) + width * (voxelises ? point : voxel->second);
-    float* target = output + width * (voxelises ? voxel->second : point);
-    for (int64_t channel = 0; channel < width; ++channel) target[channel] += source[channel];
-  }
-  return nullptr;
+  });
 }
 
 }  // namespace
@@ -132,10 +129,10 @@ const lb_plugin* latticebench_plugin() {
       scheduled("own_table", convolve, schedule_table),
       scheduled("scribbling", convolve_and_scribble, schedule_table),
       scheduled("built_once", convolve, schedule_only_once),
-      lb_variant{"own_map", "", "cpu", "map", "forward", "fp32", "searched copied", plan_map, nullptr,
-                 launch_map},
-      lb_variant{"own_voxels", "", "cpu", "voxelize devoxelize", "forward", "fp32", "", plan_voxels, nullptr,
-                 launch_voxels}};
+      lb_variant{"own_map", "", kDevice, "map", "forward", "fp32", "searched copied", plan_map, nullptr,
+                 launch_map, nullptr},
+      lb_variant{"own_voxels", "", kDevice, "voxelize devoxelize", "forward", "fp32", "", plan_voxels,
+                 nullptr, launch_voxels, nullptr}};
   static const lb_plugin plugin{LB_PLUGIN_VERSION, variants.size(), variants.data()};
   return &plugin;
 }
