@@ -18,6 +18,7 @@ struct Problem {
 
   int64_t rows_in() const { return input ? input->size() : points->size(); }
   int64_t rows_out() const { return output ? output->size() : points->size(); }
+  int batches() const { return input ? input->batches : points->batches; }
 };
 
 // Edges per output row.

@@ -29,10 +29,11 @@ struct Harness::Attempt {
   bool short_of_memory = false;  // nothing is cached, and a configuration that does not fit is passed over
 };
 
-Result blank_result(const Problem& problem, const std::string& variant) {
+Result blank_result(const Problem& problem, const Variant& variant) {
   Result result;
   result.layer = problem.layer;
-  result.variant = variant;
+  result.variant = variant.info().name;
+  result.peer = variant.peer();
   result.rows_in = problem.rows_in();
   result.rows_out = problem.rows_out();
   result.edges = problem.edges;
@@ -50,8 +51,7 @@ Harness::~Harness() = default;
 Result Harness::measure(const reference::Posed& posed, const Variant& variant, const std::string& config,
                         const Effort& effort) {
   const DeviceInfo& device = bench_.device().info();
-  Result blank = blank_result(posed.problem, variant.info().name);
-  blank.peer = variant.peer();
+  Result blank = blank_result(posed.problem, variant);
   if (config != kBestConfig) blank.config = config;
   bench_.enter(config);
   if (const auto reason = variant.why_unsupported(posed.problem, device)) {

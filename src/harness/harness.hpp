@@ -61,6 +61,6 @@ class Harness {
 };
 
 // A result that says what the problem is and which variant meets it, and nothing more yet.
-Result blank_result(const Problem& problem, const std::string& variant);
+Result blank_result(const Problem& problem, const Variant& variant);
 
 }  // namespace lb::harness

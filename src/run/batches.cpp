@@ -57,11 +57,7 @@ std::vector<Batch> make_batches(const Sweep& sweep, const std::vector<worker::Jo
 std::set<std::string> clouds_of(const std::vector<Batch>& batches) {
   std::set<std::string> names;
   for (const Batch& batch : batches) {
-    for (const Case* one : batch.cases) {
-      names.insert(one->cloud);
-      names.insert(one->input.cloud);
-      if (one->target) names.insert(one->target->cloud);
-    }
+    for (const Case* one : batch.cases) names.merge(one->clouds());
   }
   return names;
 }

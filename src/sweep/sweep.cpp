@@ -35,10 +35,7 @@ std::vector<std::string> shipped_names() {
 
 std::set<std::string> clouds_used_by(const std::vector<Case>& cases) {
   std::set<std::string> names;
-  for (const Case& one : cases) {
-    names.insert({one.cloud, one.input.cloud});
-    if (one.target) names.insert(one.target->cloud);
-  }
+  for (const Case& one : cases) names.merge(one.clouds());
   return names;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,9 @@ struct Case {
   std::vector<Selection> selections;  // at least one; two of them may match the same variant
   std::string network;                // empty outside a network
   std::string layer_name;             // the first of the network's layers that this case stands for
+
+  // Its own, and those that its input and target come from.
+  std::set<std::string> clouds() const { return {cloud, input.cloud, target ? target->cloud : cloud}; }
 };
 
 // One launch of a network. Identical layers share their case.

@@ -80,11 +80,11 @@ class LocalWorker : public Worker {
     try {
       const reference::Posed posed = pose(one);
       const std::string digest = loader_.input_digest(one);
-      Result blank = harness::blank_result(posed.problem, job.variant);
+      const Variant& variant = variant_of(job.variant);
+      Result blank = harness::blank_result(posed.problem, variant);
       blank.input_digest = digest;
-      blank.peer = variant_of(job.variant).peer();
       announce(named(blank, job, one));
-      result = harness_.measure(posed, variant_of(job.variant), job.configs, effort);
+      result = harness_.measure(posed, variant, job.configs, effort);
       result.input_digest = digest;
       if (result.time_us && effort.costs && effort.floor)
         result.floor_us = harness::floor_us(posed.problem, device(), greeting_.environment);

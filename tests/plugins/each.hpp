@@ -6,8 +6,6 @@
 namespace lb::test {
 
 #ifdef __CUDACC__
-constexpr const char* kDevice = "cuda";
-
 template <class Action>
 __global__ void each_kernel(int64_t count, Action action) {
   if (own_element() < count) action(own_element());
@@ -19,8 +17,6 @@ const char* each(const lb_call* call, int64_t count, Action action) {
   return nullptr;
 }
 #else
-constexpr const char* kDevice = "cpu";
-
 template <class Action>
 const char* each(const lb_call* /*call*/, int64_t count, Action action) {
   for (int64_t i = 0; i < count; ++i) action(i);

@@ -11,6 +11,12 @@
 // The fp32 forward convolution that the test plug-ins spoil or repeat.
 namespace lb::test {
 
+#ifdef __CUDACC__
+inline constexpr const char* kDevice = "cuda";
+#else
+inline constexpr const char* kDevice = "cpu";
+#endif
+
 struct PlainConv {
   explicit PlainConv(const lb_call& call)
       : table(call.table),

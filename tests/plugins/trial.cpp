@@ -8,8 +8,6 @@ namespace lb::test {
 namespace {
 
 #ifdef __CUDACC__
-constexpr const char* kDevice = "cuda";
-
 // The output may alias the inputs, so no round can be left out.
 __global__ void convolve(PlainConv conv, int rounds) {
   if (own_element() >= conv.elements()) return;
@@ -19,8 +17,6 @@ __global__ void convolve(PlainConv conv, int rounds) {
 
 const char* launch(const lb_call* call, int rounds) { return launch_per_element(convolve, call, rounds); }
 #else
-constexpr const char* kDevice = "cpu";
-
 const char* launch(const lb_call* call, int rounds) {
   const PlainConv conv(*call);
   for (int round = 0; round < rounds; ++round) {

@@ -32,7 +32,7 @@ lb_problem describe(const Problem& problem, const DeviceInfo& device) {
                        .rows_in = problem.rows_in(),
                        .rows_out = problem.rows_out(),
                        .edges = problem.edges,
-                       .batches = problem.input ? problem.input->batches : problem.points->batches,
+                       .batches = problem.batches(),
                        .compute_capability = device.compute_capability,
                        .processors = device.processors,
                        .layout = name_of(layer.layout).c_str(),

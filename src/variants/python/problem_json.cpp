@@ -62,7 +62,7 @@ Json problem_json(const Problem& problem, const DeviceInfo& device) {
           {"rows_in", problem.rows_in()},
           {"rows_out", problem.rows_out()},
           {"edges", problem.edges},
-          {"batches", problem.input ? problem.input->batches : points->batches},
+          {"batches", problem.batches()},
           {"device", device.option()},
           {"compute_capability", device.compute_capability},
           {"processors", device.processors}};
