@@ -16,6 +16,8 @@ TuningKey tuning_key(const kernels::Task& task) {
 Layer taken_for(Layer tuned, const Layer& wanted) {
   tuned.bias = wanted.bias;
   tuned.relu = wanted.relu;
+  tuned.scale_shift = wanted.scale_shift;
+  tuned.residual = wanted.residual;
   tuned.window.extent = wanted.window.extent;
   // Rows that the caller gives may have been made by any rule.
   if (wanted.support == Support::target && tuned.is_transposed() == wanted.is_transposed())
@@ -42,16 +44,18 @@ std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted) 
     return std::abs(std::log(std::max(a, least) / std::max(b, least)));
   };
   const double total = apart(static_cast<double>(entry.rows), static_cast<double>(wanted.rows), 1) +
-                       apart(entry.density, wanted.density, kLeastDensity) +
+                       (wanted.density < 0 ? 0 : apart(entry.density, wanted.density, kLeastDensity)) +
                        (entry.layer == layer ? 0 : kInexactLayer);
   return total <= std::log(kFarthestRatio) ? std::optional(total) : std::nullopt;
 }
 
 Choice choose(const std::vector<TuningEntry>& entries, const Layer& layer, const Sites& sites) {
   const kernels::Task task(layer, sites, current_hardware(kernels::device_of(layer, sites)));
-  const TuningEntry* nearest = nearest_entry(entries, tuning_key(task), [&](const TuningEntry& entry) {
-    return pick_named(task, entry.choice).has_value();
-  });
+  TuningKey wanted = tuning_key(task);
+  // A guess would favour the entry of another level of the network, whose density it happens to be near.
+  if (sites.density < 0) wanted.density = kUnknown;
+  const TuningEntry* nearest = nearest_entry(
+      entries, wanted, [&](const TuningEntry& entry) { return pick_named(task, entry.choice).has_value(); });
   return nearest != nullptr ? nearest->choice : Choice{};
 }
 

@@ -24,7 +24,32 @@ __device__ __forceinline__ float weight_at(const Weights& weights, int tap, int 
   return fmaf(weights.scales[scale], static_cast<float>(level), weights.offsets[scale]);
 }
 
-// Finishes the pack that starts at `channel` of the row, `offset` values into the output.
+// The epilogue's steps after the factors, on the pack that starts at `channel` of a row, `offset` values into
+// the output.
+template <class Out, int kWidth>
+__device__ __forceinline__ Floats<kWidth> activated(Floats<kWidth> sums, const Epilogue& epilogue, int64_t offset, int channel) {
+  const auto add = [&](const Out* values) {
+    const auto terms = load_floats<kWidth>(values);
+#pragma unroll
+    for (int index = 0; index < kWidth; ++index) sums[index] += terms[index];
+  };
+  if (epilogue.bias != nullptr) add(static_cast<const Out*>(epilogue.bias) + channel);
+  if (epilogue.scale != nullptr) {
+    const auto scale = load_floats<kWidth>(epilogue.scale + channel);
+    const auto shift = load_floats<kWidth>(epilogue.shift + channel);
+#pragma unroll
+    for (int index = 0; index < kWidth; ++index) sums[index] = fmaf(sums[index], scale[index], shift[index]);
+  }
+  if (epilogue.residual != nullptr) add(static_cast<const Out*>(epilogue.residual) + offset);
+  if (epilogue.relu) {
+    // Unlike fmaxf, the comparison lets a NaN through.
+#pragma unroll
+    for (int index = 0; index < kWidth; ++index) sums[index] = sums[index] < 0 ? 0 : sums[index];
+  }
+  return sums;
+}
+
+// All of the epilogue, and the store.
 template <class Out, int kWidth>
 __device__ __forceinline__ void finish_pack(Floats<kWidth> sums, const Epilogue& epilogue, Out* output,
                                             int64_t offset, int channel) {
@@ -33,17 +58,7 @@ __device__ __forceinline__ void finish_pack(Floats<kWidth> sums, const Epilogue&
 #pragma unroll
     for (int index = 0; index < kWidth; ++index) sums[index] *= factors[index];
   }
-  if (epilogue.bias != nullptr) {
-    const auto bias = load_floats<kWidth>(static_cast<const Out*>(epilogue.bias) + channel);
-#pragma unroll
-    for (int index = 0; index < kWidth; ++index) sums[index] += bias[index];
-  }
-  if (epilogue.relu) {
-    // Unlike fmaxf, the comparison lets a NaN through.
-#pragma unroll
-    for (int index = 0; index < kWidth; ++index) sums[index] = sums[index] < 0 ? 0 : sums[index];
-  }
-  store_floats(output + offset, sums);
+  store_floats(output + offset, activated<Out>(sums, epilogue, offset, channel));
 }
 
 template <class T, int kWidth>

@@ -25,11 +25,18 @@ struct Weights {
   __host__ __device__ int64_t count() const { return int64_t{taps} * (channels_in / groups) * channels_out; }
 };
 
-// output = relu(sum * factor + bias), each step optional.
+// output = relu((sum * factor + bias) * scale + shift + residual), each step optional.
 struct Epilogue {
   const float* factors = nullptr;  // [rows, channels]
   const void* bias = nullptr;      // [channels], stored like the output
+  const float* scale = nullptr;    // [channels]
+  const float* shift = nullptr;    // given with the scale
+  const void* residual = nullptr;  // shaped and stored like the output
   bool relu = false;
+
+  __host__ __device__ bool is_empty() const {
+    return factors == nullptr && bias == nullptr && scale == nullptr && residual == nullptr && !relu;
+  }
 };
 
 // The gradient of a layer's output, which counts only where saved_output, if given, is above zero.

@@ -27,7 +27,13 @@ const float* find_factors(Call& call) {
 
 Epilogue epilogue_of(const Call& call, const float* factors) {
   if (call.layer.is_backward()) return {};
-  return {factors, call.arrays.bias.data, call.layer.relu};
+  const Arrays& arrays = call.arrays;
+  return {factors,
+          arrays.bias.data,
+          arrays.channel_scale.as<float>(),
+          arrays.channel_shift.as<float>(),
+          arrays.residual.data,
+          call.layer.relu};
 }
 
 OutputGradient output_gradient_of(const Call& call) {

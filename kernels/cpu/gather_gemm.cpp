@@ -22,12 +22,18 @@ void convolve(Call& call, int block) {
   const float* factors = find_factors(call);
   const float* source = forward ? widened_features(call) : find_gradient(call, factors);
   const float* bias = forward ? widened(call, call.arrays.bias, result, layer.channels_out) : nullptr;
+  const float *scale = call.arrays.channel_scale.as<float>(), *shift = call.arrays.channel_shift.as<float>();
+  const float* residual = layer.residual ? widened(call, call.arrays.residual, result,
+                                                   int64_t{call.task.rows_out} * layer.channels_out)
+                                         : nullptr;
   if (call.step == Step::count_flop) call.executed_flop = taps.executed_flop();
   if (!call.runs()) return;
   taps.run(source, [&](int64_t row, std::span<float> sums) {
     const int64_t first = row * std::ssize(sums);
     for (size_t n = 0; forward && factors != nullptr && n < sums.size(); ++n) sums[n] *= factors[first + n];
     for (size_t n = 0; bias != nullptr && n < sums.size(); ++n) sums[n] += bias[n];
+    for (size_t n = 0; scale != nullptr && n < sums.size(); ++n) sums[n] = sums[n] * scale[n] + shift[n];
+    for (size_t n = 0; residual != nullptr && n < sums.size(); ++n) sums[n] += residual[first + n];
     for (size_t n = 0; rectifies && n < sums.size(); ++n) sums[n] = sums[n] < 0 ? 0 : sums[n];
     write_floats(result, call.target(), first, sums);
   });

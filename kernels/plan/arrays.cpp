@@ -7,10 +7,11 @@ namespace latticebench {
 namespace {
 
 constexpr std::array<Array Arrays::*, kRoleCount> kArrayOfRole{
-    &Arrays::features,      &Arrays::weights,      &Arrays::bias,         &Arrays::scales,
-    &Arrays::offsets,       &Arrays::grad_output,  &Arrays::saved_output, &Arrays::output,
-    &Arrays::grad_features, &Arrays::grad_weights, &Arrays::grad_bias,    &Arrays::output_coords,
-    &Arrays::table,         &Arrays::pair_starts,  &Arrays::pairs};
+    &Arrays::features,      &Arrays::weights,     &Arrays::bias,          &Arrays::scales,
+    &Arrays::offsets,       &Arrays::grad_output, &Arrays::saved_output,  &Arrays::channel_scale,
+    &Arrays::channel_shift, &Arrays::residual,    &Arrays::output,        &Arrays::grad_features,
+    &Arrays::grad_weights,  &Arrays::grad_bias,   &Arrays::output_coords, &Arrays::table,
+    &Arrays::pair_starts,   &Arrays::pairs};
 
 std::optional<ArrayShape> shape_if(bool is_used, Element element, std::initializer_list<int64_t> sizes) {
   if (!is_used) return std::nullopt;
@@ -62,6 +63,11 @@ std::optional<ArrayShape> shape_of(Role role, const Layer& layer, int64_t rows_i
       return shape_if(backward, stored, {rows_out, out});
     case Role::saved_output:
       return shape_if(backward && (layer.takes_maxima() || layer.relu), result, {rows_out, out});
+    case Role::channel_scale:
+    case Role::channel_shift:
+      return shape_if(layer.scale_shift, Element::f32, {out});
+    case Role::residual:
+      return shape_if(layer.residual, result, {rows_out, out});
     case Role::output:
       return shape_if(!backward, result, {rows_out, out});
     case Role::grad_features:

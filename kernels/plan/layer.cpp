@@ -64,6 +64,8 @@ std::optional<std::string> invalid_channels(const Layer& layer) {
       (layer.bias || layer.relu || layer.normalized || layer.weights != Quantisation::none)) {
     return name_of(layer.op) + " has no weights, bias or activation";
   }
+  if (!layer.is_conv() && (layer.scale_shift || layer.residual))
+    return name_of(layer.op) + " has no scale_shift or residual";
   return std::nullopt;
 }
 
@@ -74,6 +76,7 @@ std::optional<std::string> invalid_pass(const Layer& layer) {
     return name_of(layer.op) + " has no weights, and so no wgrad";
   if (layer.dtype == Dtype::fp8) return "fp8 is forward only";
   if (layer.weights != Quantisation::none) return "quantised weights are forward only";
+  if (layer.scale_shift || layer.residual) return "scale_shift and residual are forward only";
   return std::nullopt;
 }
 

@@ -40,7 +40,7 @@ class FetchFamily final : public Family {
     const auto tile = static_cast<FetchTile>(call.config.as<Setting>().value);
     (fused_ ? fetch_fused : fetch_per_tap)(
         {dtype, pairs, source, weights, sums, task.source_channels(), rows, channels, tile}, call.stream);
-    if (sums_in_target && epilogue.factors == nullptr && epilogue.bias == nullptr && !epilogue.relu) return;
+    if (sums_in_target && epilogue.is_empty()) return;
     finish_output(dtype, sums, epilogue, call.target(), rows, channels, call.stream);
   }
 

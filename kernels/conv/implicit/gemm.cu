@@ -1,6 +1,6 @@
 #include "kernels/conv/implicit/gemm.hpp"
 
-#include "kernels/common/channels.cuh"
+#include "kernels/conv/epilogue.cuh"
 
 namespace latticebench::kernels {
 namespace {
@@ -37,15 +37,11 @@ __global__ void finish_sums(const float* sums, int splits, int rows, int channel
     total = {{total[0] + part.x, total[1] + part.y, total[2] + part.z, total[3] + part.w}};
   }
   const int64_t at = int64_t{row} * channels + first;
+  if (pitch == channels) return finish_pack(total, epilogue, targets, at, first);
 #pragma unroll
   for (int i = 0; i < kFloatRun; ++i) {
-    if (first + i >= channels) break;
-    if (epilogue.factors != nullptr) total[i] *= epilogue.factors[at + i];
-    if (epilogue.bias != nullptr) total[i] += to_float(static_cast<const Out*>(epilogue.bias)[first + i]);
-    if (epilogue.relu && total[i] < 0) total[i] = 0;
-    if (pitch != channels) targets[at + i] = from_float<Out>(total[i]);
+    if (first + i < channels) finish_pack(Floats<1>{{total[i]}}, epilogue, targets, at + i, first + i);
   }
-  if (pitch == channels) store_floats(targets + at, total);
 }
 
 int oldest_architecture(Dtype dtype) { return dtype == Dtype::fp16 ? 75 : dtype == Dtype::fp8 ? 89 : 80; }
@@ -138,9 +134,9 @@ void ImplicitGemm::run(const Schedule& schedule, const void* sources, const void
     sources = parts.padded_rows;
   }
   const int channels = problem_.target_channels();
-  const SumTarget target =
-      stores_directly_ ? SumTarget{targets, channels, packing_.run == kFloatRun, epilogue.bias, epilogue.relu}
-                       : SumTarget{parts.sums, round_up(channels, kFloatRun), true};
+  const SumTarget target = stores_directly_
+                               ? SumTarget{targets, channels, packing_.run == kFloatRun, epilogue}
+                               : SumTarget{parts.sums, round_up(channels, kFloatRun), true};
   kernel_->launch({schedule, static_cast<const char*>(sources), round_up(problem_.row_bytes(), 16),
                    static_cast<const char*>(packed), problem_.weights.taps, packing_.column_blocks,
                    packing_.panels, target, parts.tickets},

@@ -23,8 +23,7 @@ struct SumTarget {
   void* values = nullptr;
   int channels = 0;
   bool is_float = false;  // else the dtype's 16-bit result
-  const void* bias = nullptr;
-  bool relu = false;
+  Epilogue epilogue{};    // with no factors
 };
 
 struct GemmArguments {

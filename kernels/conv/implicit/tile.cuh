@@ -3,6 +3,7 @@
 #include "kernels/common/barrier.cuh"
 #include "kernels/common/channels.cuh"
 #include "kernels/common/warp.cuh"
+#include "kernels/conv/epilogue.cuh"
 #include "kernels/conv/implicit/kernel.hpp"
 
 namespace latticebench::kernels {
@@ -38,9 +39,8 @@ __device__ __forceinline__ void store_runs(const SumTarget& target, const float 
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = half == 0 ? rows.x : rows.y;
-    Out* const values = static_cast<Out*>(target.values) +
-                        uint64_t{static_cast<uint32_t>(row)} * static_cast<uint32_t>(target.channels) +
-                        lane_channel;
+    const uint64_t first = uint64_t{static_cast<uint32_t>(row)} * static_cast<uint32_t>(target.channels) + lane_channel;
+    Out* const values = static_cast<Out*>(target.values) + first;
 #pragma unroll
     for (int run = 0; run < kSums / 2 / kRun; ++run) {
       const int offset = run * 4 * kRun;
@@ -49,11 +49,7 @@ __device__ __forceinline__ void store_runs(const SumTarget& target, const float 
 #pragma unroll
       for (int i = 0; i < kRun; ++i) sum[i] = sums[run * 2 * kRun + i / 2 * 4 + half * 2 + i % 2];
       if constexpr (!kPlain) {
-        Floats<kRun> bias{};
-        if (inside && target.bias != nullptr)
-          bias = load_floats<kRun>(static_cast<const Out*>(target.bias) + lane_channel + offset);
-#pragma unroll
-        for (int i = 0; i < kRun; ++i) sum[i] = target.relu && sum[i] + bias[i] < 0 ? 0 : sum[i] + bias[i];
+        if (inside) sum = activated<Out>(sum, target.epilogue, first + offset, lane_channel + offset);
       }
       uint4 words;
       if constexpr (kRun == 4) {
@@ -74,7 +70,7 @@ __device__ __forceinline__ void store_runs(const SumTarget& target, const float 
 template <class T, int kSums>
 __device__ __forceinline__ void store_sums(const SumTarget& target, const float (&sums)[kSums], int2 rows,
                                            int first_channel) {
-  if (target.bias != nullptr || target.relu) {
+  if (!target.epilogue.is_empty()) {
     detail::store_runs<Result<T>, false>(target, sums, rows, first_channel);
   } else if (target.is_float) {
     detail::store_runs<float, true>(target, sums, rows, first_channel);

@@ -29,6 +29,9 @@ enum class Role {
   offsets,        // as scales
   grad_output,    // [M, out]
   saved_output,   // [M, out]: the forward result, where backward needs it (ReLU's mask, a pool's maxima)
+  channel_scale,  // f32 [out]
+  channel_shift,  // f32 [out]
+  residual,       // [M, out], stored like the output, and not overlapping it
   output,         // [M, out]
   grad_features,  // [N, in]
   grad_weights,   // f32, shaped like the weights
@@ -39,15 +42,16 @@ enum class Role {
   pairs,          // i32 [edges, 2]: (input row, output row), in any order within a tap
 };
 LB_ENUM_NAMES(Role, "features", "weights", "bias", "scales", "offsets", "grad_output", "saved_output",
-              "output", "grad_features", "grad_weights", "grad_bias", "output_coords", "table", "pair_starts",
-              "pairs")
+              "channel_scale", "channel_shift", "residual", "output", "grad_features", "grad_weights",
+              "grad_bias", "output_coords", "table", "pair_starts", "pairs")
 constexpr int kRoleCount = static_cast<int>(Role::pairs) + 1;
 
 constexpr bool is_output(Role role) { return role >= Role::output; }
 
 // What one call reads and writes, row-major. Those that its pass does not use are ignored.
 struct Arrays {
-  Array features, weights, bias, scales, offsets, grad_output, saved_output;
+  Array features, weights, bias, scales, offsets, grad_output, saved_output, channel_scale, channel_shift,
+      residual;
   Array output, grad_features, grad_weights, grad_bias, output_coords, table, pair_starts, pairs;
   Array packed;     // what Conv::pack writes
   Array workspace;  // holds nothing between runs, and serves one run at a time

@@ -107,7 +107,7 @@ struct Layer {
   Pass pass = Pass::forward;
   bool transposed = false;  // short for the transposed form of conv or avg_pool
   int groups = 1;
-  bool relu = false;  // after the bias
+  bool relu = false;  // the last step
   Op op = Op::conv;
   Support support = Support::submanifold;
   bool bias = false;
@@ -117,6 +117,8 @@ struct Layer {
   Reduce reduce = Reduce::mean;
   Interpolation interpolation = Interpolation::trilinear;
   MapLayout layout = MapLayout::table;
+  bool scale_shift = false;  // for each output channel, after the bias: a batch norm in inference
+  bool residual = false;     // added after that
 
   bool is_conv() const { return op == Op::conv || op == Op::conv_transposed; }
   bool is_local_pool() const { return op >= Op::sum_pool && op <= Op::trilinear_upsample; }
@@ -142,7 +144,7 @@ struct Layer {
     const auto fields = [](const Layer& l) {
       return std::tie(l.channels_in, l.channels_out, l.dtype, l.pass, l.op, l.window, l.transposed, l.groups,
                       l.relu, l.support, l.bias, l.normalized, l.weights, l.weight_group, l.reduce,
-                      l.interpolation, l.layout);
+                      l.interpolation, l.layout, l.scale_shift, l.residual);
     };
     return fields(*this) == fields(other);
   }

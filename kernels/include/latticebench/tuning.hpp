@@ -24,8 +24,8 @@ struct TuningEntry {
 };
 
 // How far an entry is from what is wanted, in rows and density; none if it is for another layer, or so far
-// that the built-in rule is the better guess. Bias, ReLU and extent may differ, which seldom changes the
-// winner.
+// that the built-in rule is the better guess. The steps after the sums and the extent may differ, which
+// seldom changes the winner. A wanted density of kUnknown is near every other.
 std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted);
 
 // The nearest of the entries that `is_usable` accepts; null if there is none.
