@@ -27,7 +27,8 @@ __device__ __forceinline__ float weight_at(const Weights& weights, int tap, int 
 // The epilogue's steps after the factors, on the pack that starts at `channel` of a row, `offset` values into
 // the output.
 template <class Out, int kWidth>
-__device__ __forceinline__ Floats<kWidth> activated(Floats<kWidth> sums, const Epilogue& epilogue, int64_t offset, int channel) {
+__device__ __forceinline__ Floats<kWidth> activated(Floats<kWidth> sums, const Epilogue& epilogue,
+                                                    int64_t offset, int channel) {
   const auto add = [&](const Out* values) {
     const auto terms = load_floats<kWidth>(values);
 #pragma unroll

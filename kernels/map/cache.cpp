@@ -12,15 +12,25 @@ namespace latticebench {
 struct Maps::Store {
   Allocator allocate;
   Stream stream;
+  Scratch scratch;
   std::mutex mutex;
   std::optional<std::pair<DeviceKind, int>> device;  // that of the first layer
   Map parts;
 };
 
-Maps::Maps(Allocator allocate, Stream stream) : store_(std::make_shared<Store>()) {
+Maps::Maps(Allocator allocate, Stream stream, Scratch scratch) : store_(std::make_shared<Store>()) {
   if (!allocate) throw std::invalid_argument("the allocator is empty");
   store_->allocate = std::move(allocate);
   store_->stream = stream;
+  store_->scratch = scratch;
+}
+
+Maps Maps::branch() const {
+  const std::lock_guard lock(store_->mutex);
+  Maps branched(store_->allocate, store_->stream, store_->scratch);
+  branched.store_->device = store_->device;
+  branched.store_->parts = store_->parts;
+  return branched;
 }
 
 size_t Maps::bytes() const {
@@ -76,6 +86,10 @@ void PartFinder::begin(const char* name, const PartKey& key) {
 const Part* PartFinder::finish(const decltype(Part::value)& value) {
   making_->value = value;
   if (making_->build) making_->build(stream_);
+  if (store_ != nullptr && store_->scratch == Maps::Scratch::released && !making_->scratch.empty()) {
+    making_->scratch.clear();
+    making_->build = nullptr;
+  }
   const auto& part = (store_ != nullptr ? store_->parts : made_).emplace_back(std::move(unfinished_.back()));
   unfinished_.pop_back();
   making_ = unfinished_.empty() ? nullptr : unfinished_.back().get();

@@ -100,6 +100,7 @@ class PartFinder {
     if (builds_ == Builds::all || (waits && builds_ == Builds::host_parts)) making_->build = build;
   }
 
+  Stream stream() const { return stream_; }
   size_t bytes() const { return block_.bytes(); }
   bool waits() const { return waits_; }
   Map map() && { return std::move(used_); }

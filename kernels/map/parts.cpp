@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "kernels/common/hardware.hpp"
+
 namespace latticebench {
 namespace kernels {
 namespace {
@@ -194,6 +196,27 @@ Layouts Maps::layouts(const Layer& layer, const Sites& sites, Layouts::Wanted wa
   }
   layouts.map = std::move(parts).map();
   return layouts;
+}
+
+int Maps::count_distinct(const Rows& rows) {
+  const Layer layer{.window = kPointWindow, .op = Op::map};
+  const kernels::Task task(layer, {rows, rows}, current_hardware(rows.device));
+  task.require_coordinates();
+  if constexpr (kernels::kHasCuda) {
+    if (rows.device == DeviceKind::cuda) {
+      kernels::PartFinder parts(*store_, task.hardware);
+      const kernels::Config none;
+      kernels::Call call{task, task.layer, none, kernels::Step::plan, parts, {}, nullptr};
+      int32_t count = 0;
+      kernels::download(&count, source_bricks(call, kernels::Direction::gather).placed_count, sizeof count,
+                        parts.stream());
+      return count;
+    }
+  }
+  std::vector<int4> cells(rows.count);
+  int32_t count = 0;
+  return *kernels::cpu::map_builders().generate_rows({{rows.coords, rows.count}}, cells.data(), rows.count,
+                                                     &count, nullptr);
 }
 
 }  // namespace latticebench

@@ -39,7 +39,8 @@ __device__ __forceinline__ void store_runs(const SumTarget& target, const float 
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = half == 0 ? rows.x : rows.y;
-    const uint64_t first = uint64_t{static_cast<uint32_t>(row)} * static_cast<uint32_t>(target.channels) + lane_channel;
+    const uint64_t first =
+        uint64_t{static_cast<uint32_t>(row)} * static_cast<uint32_t>(target.channels) + lane_channel;
     Out* const values = static_cast<Out*>(target.values) + first;
 #pragma unroll
     for (int run = 0; run < kSums / 2 / kRun; ++run) {

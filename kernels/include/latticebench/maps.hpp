@@ -22,7 +22,8 @@ struct MapPart {
   std::vector<Block> kept;     // what runs read
   std::vector<Block> scratch;  // needed only while building
   bool waits = false;          // building it waits for the stream
-  // Builds it again, as after new coordinates were written over the old. Its sources come first.
+  // Builds it again, as after new coordinates were written over the old. Its sources come first. Empty where
+  // the scratch memory was released.
   std::function<void(Stream)> build;
 };
 
@@ -51,7 +52,18 @@ constexpr int kMostPairs = 2'000'000'000;
 // It trusts that rows do not change under one address or id, so make a new one for each cloud.
 class Maps {
  public:
-  Maps(Allocator allocate, Stream stream);
+  // `released` gives a part's scratch memory back as soon as its building is enqueued, so the allocator must
+  // reuse memory in the stream's order.
+  enum class Scratch { kept, released };
+
+  Maps(Allocator allocate, Stream stream, Scratch scratch = Scratch::kept);
+
+  // Starts with the parts that these have now. Those that it builds are its own, and go when it goes.
+  Maps branch() const;
+
+  // Layers need distinct rows, and this tells whether they are. Waits for the stream; on a GPU it builds only
+  // an index that layers share.
+  int count_distinct(const Rows& rows);
 
   Layouts layouts(const Layer& layer, const Sites& sites, Layouts::Wanted wanted);
   size_t bytes() const;

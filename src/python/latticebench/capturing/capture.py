@@ -172,7 +172,7 @@ class Capture:
             sweep.add_case(cloud, keys, rows)
         remarks = [f"Left out {name}: {cause}." for name, cause in self.left_out.items()]
         if not sweep.clouds:
-            raise RuntimeError(" ".join(["No layer of spconv or spconv-triton was captured.", *remarks]))
+            raise RuntimeError(" ".join(["No layer of spconv's interface was captured.", *remarks]))
         self.merged = sweep.merged
         remarks += [
             f"Merged {count} repeated coordinates of {cloud}." for cloud, count in self.merged.items()

@@ -77,10 +77,13 @@ def dtype_of(kind: type, features: torch.Tensor, multiplies: bool, pointwise: bo
         raise InexpressibleError(f"its features are {features.dtype}")
     if features.dtype != torch.float32 or not features.is_cuda or not multiplies:
         return DTYPES[features.dtype]
-    constants = sys.modules.get(f"{package_of(kind)}.constants")
-    allowed = (
-        torch.backends.cuda.matmul.allow_tf32 if pointwise else getattr(constants, "SPCONV_ALLOW_TF32", False)
+    is_ours = package_of(kind) == "latticebench"
+    if pointwise and not is_ours:  # the others leave these layers to torch.mm
+        return "tf32" if torch.backends.cuda.matmul.allow_tf32 else "fp32"
+    constants = sys.modules.get(
+        "latticebench.spconv.constants" if is_ours else f"{package_of(kind)}.constants"
     )
+    allowed = getattr(constants, "SPCONV_ALLOW_TF32", False)
     return "tf32" if allowed else "fp32"
 
 

@@ -1,0 +1,100 @@
+"""The containers."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from . import fusion
+from .conv import SparseConvolution
+from .core import SparseConvTensor
+from .layer import SparseModule
+from .wrappers import OnFeatures, SparseBatchNorm, SparseIdentity, SparseReLU, SparseSyncBatchNorm
+
+__all__ = [
+    "RemoveGrid",
+    "SparseBatchNorm",
+    "SparseIdentity",
+    "SparseModule",
+    "SparseReLU",
+    "SparseSequential",
+    "SparseSyncBatchNorm",
+    "ToDense",
+    "assign_name_for_sparse_modules",
+    "is_sparse_conv",
+    "is_spconv_module",
+]
+
+
+def is_spconv_module(module: object) -> bool:
+    return isinstance(module, (SparseModule, OnFeatures))
+
+
+def is_sparse_conv(module: object) -> bool:
+    return isinstance(module, SparseConvolution)
+
+
+def assign_name_for_sparse_modules(module: nn.Module) -> None:
+    for name, member in module.named_modules():
+        if isinstance(member, SparseModule):
+            member._sparse_unique_name = name
+
+
+class SparseSequential(SparseModule):
+    """Without gradients, a convolution, batch norm and ReLU are one kernel, unless a hook could tell."""
+
+    def __init__(self, *args: Any, **kwargs: nn.Module) -> None:
+        super().__init__()
+        is_named = len(args) == 1 and isinstance(args[0], OrderedDict)
+        for name, module in args[0].items() if is_named else enumerate(args):
+            self.add(module, str(name))
+        for name, module in kwargs.items():
+            self.add(module, name)
+
+    def add(self, module: nn.Module, name: str | None = None) -> None:
+        name = str(len(self)) if name is None else name
+        if name in self._modules:
+            raise ValueError(f"the container has a module named {name!r} already")
+        self.add_module(name, module)
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._modules.values())
+
+    def __getitem__(self, idx: int) -> Any:
+        return list(self)[idx]
+
+    def forward(self, input: Any) -> Any:
+        modules = list(self._modules.values())
+        may_fuse = not torch.is_grad_enabled() and not fusion.all_are_watched()
+        while modules:
+            module, done = modules[0], 1
+            is_sparse = isinstance(input, SparseConvTensor)
+            if (
+                may_fuse
+                and type(input) is SparseConvTensor
+                and fusion.is_plain_conv(module)
+                and not fusion.is_watched(module)
+            ):
+                input, done = fusion.run_fused(modules[:3], input)
+            elif is_sparse and not is_spconv_module(module):
+                input = input.replace_feature(module(input.features))
+            else:
+                input = module(input)
+            modules = modules[done:]
+        return input
+
+
+class ToDense(SparseModule):
+    def forward(self, x: SparseConvTensor) -> Tensor:
+        return x.dense()
+
+
+class RemoveGrid(SparseModule):
+    def forward(self, x: SparseConvTensor) -> SparseConvTensor:
+        x.grid = None
+        return x

@@ -1,0 +1,208 @@
+"""A tensor's coordinates as the library reads them, and the links that layers make between them."""
+
+import ctypes
+import functools
+import itertools
+import weakref
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from . import native
+from .cloud import Cloud
+from .geometry import POINT, Geometry, three
+
+_ids = itertools.count(1)
+
+
+class Coords:
+    """A private copy: models edit `indices` in place, even between a forward pass and its backward pass."""
+
+    __slots__ = ("memory", "native")
+
+    def __init__(self, memory: Tensor, count: int) -> None:
+        if count > native.MOST_ROWS:
+            raise ValueError(f"{count} rows are past the limit of {native.MOST_ROWS}")
+        self.memory = memory  # int32 [at least count, 4]
+        self.native = native.Rows(memory.data_ptr(), count, memory.is_cuda, next(_ids))
+
+
+class Repeats(NamedTuple):
+    """Where coordinates repeat, the library works on the distinct cells."""
+
+    first_rows: Tensor  # of each cell
+    cells: Tensor  # of each row
+    numbered: Coords  # a made-up cell for each row, for layers that read no neighbour
+
+
+class Link:
+    """The edges of one geometry between two sets of rows. It holds no Rows, which hold it."""
+
+    def __init__(self, cloud: Cloud, geometry: Geometry, source: Coords, target: Coords) -> None:
+        self.cloud = cloud
+        self.native = native.Link(geometry.native, source.native, target.native)
+        self.source_count = source.native.count
+        self.target_count = target.native.count
+        self.detour: Detour | None = None
+        self._coords = source, target
+        self._way_back: weakref.ref[WayBack] | None = None
+
+    def way_back(self) -> "WayBack":
+        way = self._way_back() if self._way_back else None
+        if way is None:
+            way = WayBack(self)
+            self._way_back = weakref.ref(way)
+        return way
+
+
+class WayBack:
+    """Holds the large maps that only gradients need, until the last layer on a link has let go of it."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    @functools.cached_property
+    def cloud(self) -> Cloud:
+        return self.link.cloud.branch()
+
+
+class Detour(NamedTuple):
+    """How a layer gets from rows that repeat to its link's cells, and back."""
+
+    source: Repeats | None
+    target: Repeats | None
+    centre: Link | None  # for a submanifold layer, from each row to itself
+
+
+class Rows:
+    def __init__(self, cloud: Cloud, coords: Coords, axes: int) -> None:
+        self.cloud = cloud
+        self.count = coords.native.count
+        self.axes = axes
+        self._coords = coords
+        self._cells = coords
+        self._repeats: Repeats | None = None
+        self._indices: Tensor | None = None
+        self._version = 0
+        self._links: dict[object, Link] = {}
+        self._generated: dict[object, tuple[Link, Rows, list[int]]] = {}
+
+    @classmethod
+    def of(cls, indices: Tensor) -> "Rows":
+        if indices.dtype != torch.int32 or indices.ndim != 2 or not 2 <= indices.shape[1] <= 4:
+            raise ValueError(
+                f"indices must be int32 with 2 to 4 columns, not {indices.dtype} {list(indices.shape)}"
+            )
+        count, columns = indices.shape
+        if columns == 4:
+            memory = indices.clone(memory_format=torch.contiguous_format)
+        else:
+            memory = torch.cat([indices[:, :1], indices.new_zeros(count, 4 - columns), indices[:, 1:]], 1)
+        rows = cls(Cloud.open(indices.device), Coords(memory.contiguous(), count), columns - 1)
+        if not indices.is_inference():  # those have no version to tell of an edit
+            rows._indices, rows._version = indices, indices._version
+        distinct = ctypes.c_int()
+        rows.cloud.call(native.count_distinct, rows._coords.native, distinct)
+        if distinct.value != count:
+            rows._find_repeats()
+        return rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows.of, (self.indices,)
+
+    def _find_repeats(self) -> None:
+        memory = self._coords.memory
+        cells, cell_of_row = torch.unique(memory, dim=0, return_inverse=True)
+        numbers = torch.arange(self.count, device=memory.device)
+        first_rows = numbers.new_full((len(cells),), self.count)
+        first_rows.scatter_reduce_(0, cell_of_row, numbers, "amin")
+        numbered = torch.nn.functional.pad(numbers.int()[:, None], (3, 0))
+        self._cells = Coords(cells.contiguous(), len(cells))
+        self._repeats = Repeats(first_rows, cell_of_row, Coords(numbered, self.count))
+
+    @property
+    def indices(self) -> Tensor:
+        """As the user sees them. Most tensors inside a model are never asked."""
+        if self._indices is None:
+            with torch.inference_mode(False):
+                self._indices = self._copy()
+            self._version = self._indices._version
+        return self._indices
+
+    def _copy(self) -> Tensor:
+        memory = self._coords.memory[: self.count]
+        if not self.cloud.is_current():
+            memory.record_stream(torch.cuda.current_stream(memory.device))
+        if self.axes == 3:
+            return memory.clone()
+        return torch.cat([memory[:, :1], memory[:, 4 - self.axes :]], 1)
+
+    def serves(self, indices: Tensor | None) -> bool:
+        """Whether these are still the rows of a tensor with those indices, or with None for its rows' own."""
+        own = self._indices
+        is_same = (
+            indices is None
+            if own is None
+            else (indices is None or indices is own) and own._version == self._version
+        )
+        return is_same and self.cloud.is_current()
+
+    def on_current_stream(self) -> "Rows":
+        return self if self.cloud.is_current() else Rows.of(self._copy())
+
+    def link_to(self, target: "Rows", geometry: Geometry) -> Link:
+        key = geometry, target._coords
+        link = self._links.get(key)
+        if link is None:
+            link = self._links[key] = self._make_link(target, geometry)
+        return link
+
+    def _make_link(self, target: "Rows", geometry: Geometry) -> Link:
+        if self._repeats and geometry is POINT:
+            return Link(self.cloud, POINT, self._repeats.numbered, self._repeats.numbered)
+        link = Link(self.cloud, geometry, self._cells, target._cells)
+        if self._repeats or target._repeats:
+            centre = self.link_to(self, POINT) if geometry.is_submanifold else None
+            link.detour = Detour(self._repeats, target._repeats, centre)
+        return link
+
+    def link_to_items(self, batch_size: int) -> Link:
+        """For a global pool, which reads every row, repeated or not."""
+        return Link(self.cloud, POINT, self._coords, Coords(self._coords.memory[:0], batch_size))
+
+    def generate(self, geometry: Geometry, shape: list[int]) -> tuple[Link, "Rows", list[int]]:
+        """A strided or transposed layer's link, its output rows in ascending order, and their shape."""
+        key = geometry, *shape
+        found = self._generated.get(key)
+        if found is None or not found[1].serves(None):
+            output_shape = geometry.output_shape(shape)
+            target = Rows(self.cloud, self._find_cells(geometry, shape, output_shape), self.axes)
+            found = self._generated[key] = self._make_link(target, geometry), target, output_shape
+        return found
+
+    def _find_cells(self, geometry: Geometry, shape: list[int], output_shape: list[int]) -> Coords:
+        # The library's bound for a transposed layer counts the dilation, and no output padding.
+        overshoots = geometry.is_transposed and (max(geometry.dilation) > 1 or any(geometry.output_padding))
+        if overshoots:
+            shape = [size + extra for size, extra in zip(shape, geometry.output_padding, strict=True)]
+        extent = native.Axes(*three(shape, 1))
+        most = min(self.count * geometry.fan_out, native.MOST_ROWS)
+        # Room costs time, and a scan's rows seldom more than double.
+        capacity = min(most, self.count * (8 if geometry.is_transposed else 3))
+        while True:
+            memory = self._coords.memory.new_empty((capacity, 4))
+            count = ctypes.c_int(capacity)
+            self.cloud.call(
+                native.find_rows, geometry.native, extent, self._cells.native, memory.data_ptr(), count
+            )
+            if count.value <= capacity:
+                break
+            if capacity == most:
+                raise ValueError(f"the layer's output rows are past the limit of {native.MOST_ROWS}")
+            capacity = min(most, 4 * capacity)
+        if not overshoots:
+            return Coords(memory, count.value)
+        memory = memory[: count.value]
+        memory = memory[(memory[:, 1:] < memory.new_tensor(three(output_shape, 1))).all(1)]
+        return Coords(memory, len(memory))

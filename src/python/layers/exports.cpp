@@ -1,0 +1,113 @@
+// The functions that latticebench.spconv calls. Those that give text give null if they fail, and then
+// latticebench_failure says why. The text lasts until the thread's next call.
+#include "core/error.hpp"
+#include "python/layers/cloud.hpp"
+#include "python/layers/passes.hpp"
+
+namespace latticebench::layers {
+namespace {
+
+enum class Failure { bad_argument, out_of_memory, other };
+
+thread_local std::string last_text;
+thread_local Failure last_failure;
+
+template <class Action>
+const char* guarded(const Action& action) noexcept {
+  const auto fail = [](Failure kind, const std::exception& error) {
+    last_failure = kind;
+    last_text = error.what();
+    return nullptr;
+  };
+  try {
+    last_text = action();
+    return last_text.c_str();
+  } catch (const std::invalid_argument& error) {
+    return fail(Failure::bad_argument, error);
+  } catch (const lb::InputError& error) {
+    return fail(Failure::bad_argument, error);
+  } catch (const OutOfMemory& error) {
+    return fail(Failure::out_of_memory, error);
+  } catch (const std::bad_alloc& error) {
+    return fail(Failure::out_of_memory, error);
+  } catch (const std::exception& error) {
+    return fail(Failure::other, error);
+  }
+}
+
+template <class Action>
+const char* guarded(const Cloud& cloud, const Action& action) noexcept {
+  return guarded([&] {
+    enter(cloud);
+    return action();
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+const char* latticebench_failure(Failure* kind) {
+  *kind = last_failure;
+  return last_text.c_str();
+}
+
+const char* latticebench_use_tuning(const char* path, const char* const* gpus, size_t gpu_count) {
+  return guarded([&] { return use_tuning(path, {gpus, gpu_count}); });
+}
+
+Cloud* latticebench_open_cloud(const Torch* torch, DeviceKind device, int ordinal, Stream stream,
+                               int threads) {
+  return new Cloud(open_cloud(*torch, device, ordinal, stream, threads));
+}
+
+Cloud* latticebench_branch_cloud(const Cloud* cloud) {
+  auto* branch = new Cloud(*cloud);
+  branch->maps = cloud->maps.branch();
+  return branch;
+}
+
+void latticebench_close_cloud(Cloud* cloud) { delete cloud; }
+
+KeptWeights* latticebench_open_kept_weights() { return new KeptWeights; }
+
+void latticebench_close_kept_weights(KeptWeights* kept) { delete kept; }
+
+const char* latticebench_count_distinct(Cloud* cloud, const Rows* rows, int* count) {
+  return guarded(*cloud, [&] {
+    *count = cloud->maps.count_distinct(*rows);
+    return "";
+  });
+}
+
+// `count` comes in as the capacity.
+const char* latticebench_find_rows(Cloud* cloud, const Geometry* geometry, const Axes* extent,
+                                   const Rows* source, int4* found, int* count) {
+  return guarded(*cloud, [&] {
+    *count = find_rows(*cloud, *geometry, *extent, *source, found, *count);
+    return "";
+  });
+}
+
+const char* latticebench_build_maps(Cloud* cloud, int count, const Link* const* links,
+                                    const Operator* const* operators, bool deterministic) {
+  return guarded(*cloud, [&] {
+    for (int i = 0; i < count; ++i) build_map(*cloud, *links[i], *operators[i], deterministic);
+    return "";
+  });
+}
+
+const char* latticebench_forward(Cloud* cloud, const Link* link, const Operator* op, const void* features,
+                                 const void* residual, void* output, bool deterministic) {
+  return guarded(*cloud,
+                 [&] { return forward(*cloud, *link, *op, features, residual, output, deterministic); });
+}
+
+const char* latticebench_backward(Cloud* cloud, const Link* link, const Operator* op,
+                                  const Gradients* gradients, bool deterministic) {
+  return guarded(*cloud, [&] { return backward(*cloud, *link, *op, *gradients, deterministic); });
+}
+
+}  // extern "C"
+
+}  // namespace latticebench::layers

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <latticebench/maps.hpp>
+#include <latticebench/parameters.hpp>
+
+// What latticebench/spconv/native.py declares too, member for member.
+namespace latticebench::layers {
+
+// Functions of libtorch's stable C interface. Python finds them, so that nothing here links PyTorch.
+struct Torch {
+  int32_t (*empty_strided)(int64_t rank, const int64_t* sizes, const int64_t* strides, int32_t dtype,
+                           int32_t device_type, int32_t device_index, void** tensor);
+  int32_t (*data_of)(void* tensor, void** data);
+  int32_t (*release)(void* tensor);
+  int32_t byte_dtype;
+  int32_t cpu_type;
+  int32_t cuda_type;
+};
+
+struct Geometry {
+  Support support;
+  bool is_transposed;
+  Axes kernel, stride, padding, dilation;
+
+  Window window() const { return {kernel, stride, padding, dilation}; }
+};
+
+// The edges of a layer. A global pool's target is a count of batch items.
+struct Link {
+  Geometry geometry;
+  Rows source, target;
+};
+
+class KeptWeights;
+
+// A layer, but for its edges.
+struct Operator {
+  Op op;
+  Dtype dtype;
+  int channels_in, channels_out, groups;
+  bool relu;
+  Parameters parameters;
+  KeptWeights* kept;  // null unless the parameters never change
+};
+
+// A null gradient is not wanted.
+struct Gradients {
+  const void* features;
+  const void* output;  // for maxima
+  const void* grad_output;
+  void* grad_features;
+  float* grad_weights;  // in the order of the weights
+  float* grad_bias;
+};
+
+// The maps of the tensors that come from one set of coordinates, on one device and stream.
+struct Cloud {
+  DeviceKind device;
+  int ordinal;
+  Stream stream;
+  int threads;
+  Allocator allocate;
+  Maps maps;
+};
+
+}  // namespace latticebench::layers
