@@ -32,7 +32,7 @@ class Grid {
 
 void write_limits(const Expected& expected, const Numerics& numerics, Tensor& lowest, Tensor& highest) {
   // Keeps the roundings of this arithmetic, and of the judge's, inside the bound.
-  constexpr double kInward = 1 - 0x1p-27;
+  constexpr double kMargin = 0x1p-48;
   const Element element = lowest.element();
   const Grid grid(element);
   for_chunks(lowest.size(), kElementGrain, [&](int64_t first, int64_t last) {
@@ -47,7 +47,7 @@ void write_limits(const Expected& expected, const Numerics& numerics, Tensor& lo
       expected.value.read(start, std::span(low).first(count));
 #pragma omp simd
       for (int64_t i = 0; i < count; ++i) {
-        const double room = kInward * bound.at(low[i], magnitudes[i]);
+        const double room = (1 - kMargin) * bound.at(low[i], magnitudes[i]) - kMargin * std::fabs(low[i]);
         high[i] = grid.at_most(low[i] + room);
         low[i] = grid.at_least(low[i] - room);
       }
