@@ -11,7 +11,8 @@ namespace lb::harness {
 
 // Whether the input differs from one launch of a layer to the next, as the weights do not.
 constexpr bool is_activation(Role role) {
-  return role == Role::features || role == Role::grad_output || role == Role::saved_output;
+  return role == Role::features || role == Role::grad_output || role == Role::saved_output ||
+         role == Role::residual;
 }
 
 enum class Which { all, activations, parameters };

@@ -13,7 +13,7 @@ constexpr size_t kWidestElement = 4;
 
 // A max pool's gradient finds its maxima by comparing the features with the saved output.
 bool slides(const Layer& layer, Role role) {
-  return role == Role::grad_output ||
+  return role == Role::grad_output || role == Role::residual ||
          (role == Role::features && !(layer.takes_maxima() && layer.is_backward()));
 }
 

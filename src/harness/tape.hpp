@@ -8,10 +8,11 @@ namespace lb::harness {
 
 // Gives each launch inputs that it has never seen, at no cost between launches.
 //
-// The features and the output gradient each lie on a tape: the real fill, with more of its numbers on either
-// side. A stretch of the tape is copied to a stage that is a little longer than the operand, and each launch
-// reads the stage at another position. All its values then differ from the last launch's, while the cache
-// holds the same lines. One window of the tape is the real fill, so one launch of a run can be checked.
+// The features, the residual and the output gradient each lie on a tape: the real fill, with more of its
+// numbers on either side. A stretch of the tape is copied to a stage that is a little longer than the
+// operand, and each launch reads the stage at another position. All its values then differ from the last
+// launch's, while the cache holds the same lines. One window of the tape is the real fill, so one launch of a
+// run can be checked.
 class Tape {
  public:
   // A run may end at any of the first positions, and have a whole sample and a lead-in before that.

@@ -21,6 +21,10 @@ struct Summation {
   std::optional<int64_t> partials;
   // For each row, the most terms of its edges that are not zero in any one element; null if all count.
   std::shared_ptr<const int64_t[]> nonzero_terms;
+  // The steps after the bias: a scale, a shift, a residual.
+  int later_steps = 0;
+  // The most that one of those enlarges an earlier error.
+  double gain = 1;
 
   int64_t edges(int64_t row) const { return edge_starts ? edge_starts[row + 1] - edge_starts[row] : 0; }
   int64_t terms(int64_t row) const {

@@ -34,14 +34,16 @@ Bound row_bound(const Summation& summation, int64_t row, Element output, const N
 
   // The partials' magnitudes sum to at most A, and each is rounded once.
   if (numerics.tap_partials && partials > 0) add_roundings(*numerics.tap_partials, 1, partials);
-  // The total, at most A, is rounded after each partial and after the bias: all of them in the worst case,
-  // and a random walk once that is less.
-  if (numerics.running_total && partials > 0) {
-    const double steps = partials + 1;
+  // The total, at most A, is rounded after each partial, the bias and each later step: all of them in the
+  // worst case, and a random walk once that is less.
+  if (numerics.running_total && partials + summation.later_steps > 0) {
+    const double steps = partials + 1 + summation.later_steps;
     add_roundings(*numerics.running_total, std::min(steps, 2 * std::sqrt(steps)), 2 * steps);
   }
   // Each term has one rounded factor. Its underflow is in A, where such a factor is never less than normal.
   if (numerics.derived_operand) add_roundings(*numerics.derived_operand, 1, 0);
+  // A has grown with a channel's scale, and what underflow lost before it grows too.
+  bound.absolute *= summation.gain;
 
   // Last, the value with all that error is rounded to the output. ReLU never widens an error.
   output = numerics.weight_gradient.value_or(output);

@@ -2,6 +2,7 @@
 
 #include "reference/answer.hpp"
 #include "reference/bound.hpp"
+#include "reference/epilogue.hpp"
 #include "reference/nonzeros.hpp"
 #include "reference/parallel.hpp"
 
@@ -39,12 +40,7 @@ class Convolution {
       output.value = product(output.value, scales);
       output.magnitude = product(*output.magnitude, scales, Element::f32);
     }
-    if (layer_.bias) add_bias(output);
-    if (layer_.relu) {
-      output.value = tabulate(
-          output.value.element(), output.value.shape(),
-          [](int64_t, double value) { return value < 0 ? 0 : value; }, output.value);
-    }
+    add_epilogue(layer_, inputs_, output);
     return output;
   }
 
@@ -183,19 +179,6 @@ class Convolution {
     return {value, tabulate(
                        Element::f32, value.shape(),
                        [&](int64_t, double v) { return v == 0 ? 0 : std::fabs(v) + underflow(); }, value)};
-  }
-
-  void add_bias(Expected& output) const {
-    const std::vector<double> bias = inputs_.at(Role::bias).values();
-    const Shape shape = output.value.shape();
-    output.value = tabulate(
-        output.value.element(), shape, [&](int64_t i, double sum) { return sum + bias[i % bias.size()]; },
-        output.value);
-    output.summation.other_terms = 1;
-    if (!output.magnitude) return;
-    output.magnitude = tabulate(
-        Element::f32, shape, [&](int64_t i, double sum) { return sum + std::fabs(bias[i % bias.size()]); },
-        *output.magnitude);
   }
 
   Tensor masked_gradient() const {

@@ -47,7 +47,14 @@ class Filler {
       case Role::saved_output:
         return layer_.takes_maxima() ? forward_maxima(operand, earlier) : rectified(operand);
       case Role::bias:
-        return values(operand, 3, 1);
+        return values(operand, kLargestBias, 1);
+      case Role::channel_scale:
+        return tabulate(operand.element, operand.shape,
+                        [&](int64_t channel) { return channel_scale(channel); });
+      case Role::channel_shift:
+        return after_scale(values(operand, kLargestShift, 1));
+      case Role::residual:
+        return after_scale(values(operand, kLargestResidual, 1));
       default:
         if (sparse_ && operand.role == summed_rows(layer_)) return mostly_zeros(operand);
         if (operand.role == Role::features && layer_.pass == Pass::wgrad)
@@ -70,6 +77,23 @@ class Filler {
       const uint64_t bits = random_bits(seed, i);
       return unit_real(bits) < density ? odd_integer(bits, amplitude) : 0;
     });
+  }
+
+  // Never 0, which would hide a channel's sums, and of the other sign than its neighbour's. On the exact fill
+  // it is never 1 either, which would hide the order of the steps.
+  double channel_scale(int64_t channel) const {
+    constexpr std::array kPowers{2.0, 0.5, 0.25, 0.125};
+    const uint64_t seed = stream(Role::channel_scale);
+    const uint64_t bits = random_bits(seed, channel);
+    const double size = exact_ ? kPowers[bits % kPowers.size()] : 0.5 + unit_real(bits);
+    return (random_bits(mix_bits(seed), channel / 2) + channel) % 2 == 0 ? size : -size;
+  }
+
+  Tensor after_scale(Tensor terms) const {
+    if (!exact_ || !layer_.scale_shift) return terms;
+    return tabulate(
+        terms.element(), terms.shape(),
+        [&](int64_t i, double term) { return term * channel_scale(i % layer_.channels_out); }, terms);
   }
 
   Tensor mostly_zeros(const OperandSpec& operand) const {
@@ -137,10 +161,13 @@ class Filler {
   // short.
   bool is_in_short_norm(int64_t index) const {
     constexpr uint64_t kKept = 4;
+    // Past the inputs' streams. It is fixed, so that a new role changes no seed's fill.
+    constexpr int64_t kFirstStream = 15;
+    static_assert(kFirstStream >= static_cast<int64_t>(Role::output));
     const int64_t depth = layer_.channels_in / layer_.groups;
     const int64_t width = layer_.channels_out / layer_.groups;
     const int64_t column = index / (depth * width) * width + index % width;
-    return (random_bits(seed_, kRoleCount + column) % depth + index / width) % depth < kKept;
+    return (random_bits(seed_, kFirstStream + column) % depth + index / width) % depth < kKept;
   }
 
   Tensor weights(const OperandSpec& operand) const {

@@ -108,7 +108,7 @@ class GivenJudge {
         float* scaled = wanted.magnitude->as<float>() + row * width;
         expected.value.read(row * width, values);
         for (int64_t i = 0; i < width; ++i) {
-          const double allowed = magnitudes[i] > 0 ? (room.*rule)(values[i], magnitudes[i]) : 0;
+          const double allowed = allowance(room, rule, row * width + i, values[i], magnitudes[i]);
           scaled[i] = allowed > 0 ? static_cast<float>(allowed / room.bound().of_magnitude) : 0;
           if (also_right == nullptr) continue;
           const double other = also_right->at(row * width + i);
@@ -123,6 +123,23 @@ class GivenJudge {
   }
 
  private:
+  // A shift or a residual may cancel a sum of one sign, which drifts no less for that. So the rule is for the
+  // element without them.
+  double allowance(const Room& room, Rule rule, int64_t index, double value, double magnitude) const {
+    double added = 0;
+    for (const Role role : {Role::channel_shift, Role::residual}) {
+      const auto input = answer_.inputs.find(role);
+      if (input == answer_.inputs.end()) continue;
+      const double term = input->second.at(index % input->second.size());
+      value -= term;
+      added += std::fabs(term);
+    }
+    magnitude -= added;
+    // After a ReLU, what is left can be more than the sum was.
+    if (added > 0) value = std::min(std::fabs(value), magnitude);
+    return (magnitude > 0 ? (room.*rule)(value, magnitude) : 0) + room.bound().of_magnitude * added;
+  }
+
   const Answer& answer_;
   Role role_;
   const Tensor& output_;

@@ -133,7 +133,10 @@ class Explainer {
 
   std::vector<Mistake> mistakes_of_all_rows() const {
     std::vector<Mistake> found;
-    if (can_rerun(layer_, mismatch_.role)) add_misreadings(found);
+    if (can_rerun(layer_, mismatch_.role)) {
+      add_misreadings(found);
+      add_epilogue_mistakes(found);
+    }
     if (mismatch_.role == Role::grad_weights) {
       add_misplaced_gradients(found);
       const int width = layer_.channels_out / layer_.groups;
@@ -155,17 +158,26 @@ class Explainer {
     return found;
   }
 
+  void add_fitting(std::vector<Supposition> left, const Operands& inputs, std::vector<Mistake>& found,
+                   ResidualOrder order = ResidualOrder::before_relu) const {
+    left = those_that_give({rows_.data(), 1}, std::move(left), inputs, answer_, mismatch_, order);
+    for (const Supposition& fitting :
+         those_that_give(rows_, std::move(left), inputs, answer_, mismatch_, order))
+      found.push_back(fitting.mistake);
+  }
+
+  // With `change(index, value)` in place of each value of an input, if the layer has it.
+  template <class Change>
+  void add_if_changed(const char* kind, Role role, Change change, std::vector<Mistake>& found) const {
+    if (!answer_.inputs.contains(role)) return;
+    Operands inputs = answer_.inputs;
+    const Tensor& given = answer_.inputs.at(role);
+    inputs[role] =
+        tabulate(role == Role::bias ? Element::f64 : given.element(), given.shape(), change, given);
+    add_fitting({{{kind}}}, inputs, found);
+  }
+
   void add_misreadings(std::vector<Mistake>& found) const {
-    const auto add_fitting = [&](std::vector<Supposition> left, const Operands& inputs) {
-      left = those_that_give({rows_.data(), 1}, std::move(left), inputs, answer_, mismatch_);
-      for (const Supposition& fitting : those_that_give(rows_, std::move(left), inputs, answer_, mismatch_))
-        found.push_back(fitting.mistake);
-    };
-    const auto add_if_replaced = [&](const char* kind, Role role, const Tensor& tensor) {
-      Operands inputs = answer_.inputs;
-      inputs[role] = tensor;
-      add_fitting({{{kind}}}, inputs);
-    };
     std::vector<Supposition> all;
     for (const auto& order : wrong_tap_orders(layer_.window)) {
       all.push_back({order.first, [taps = order.second](std::vector<Link>& seen) {
@@ -175,22 +187,34 @@ class Explainer {
     for (const int64_t stop : early_stops(summed_channels(layer_)))
       all.push_back(
           {dropped_tail(layer_.is_backward() ? "output" : "input", stop, layer_.groups > 1), {}, stop});
-    add_fitting(all, answer_.inputs);
+    add_fitting(all, answer_.inputs, found);
 
     for (const Permutation& taken : transpositions(layer_)) {
       const Tensor& weights = answer_.inputs.at(Role::weights);
       const int64_t size = std::ssize(taken);
-      add_if_replaced(kTransposed, Role::weights,
-                      tabulate(weights.element(), weights.shape(),
-                               [&](int64_t i) { return weights.at(i - i % size + taken[i % size]); }));
+      const auto misread = [&](int64_t i, double) { return weights.at(i - i % size + taken[i % size]); };
+      add_if_changed(kTransposed, Role::weights, misread, found);
     }
-    if (!answer_.inputs.contains(Role::bias)) return;
-    const Tensor& bias = answer_.inputs.at(Role::bias);
-    const auto bias_times = [&](double factor) {
-      return tabulate(Element::f64, bias.shape(), [&](int64_t i) { return factor * bias.at(i); });
-    };
-    add_if_replaced("the bias is doubled", Role::bias, bias_times(2));
-    add_if_replaced("the bias is missing", Role::bias, bias_times(0));
+  }
+
+  void add_epilogue_mistakes(std::vector<Mistake>& found) const {
+    const auto twice = [](int64_t, double value) { return 2 * value; };
+    const auto zero = [](int64_t, double) { return 0.0; };
+    const auto one = [](int64_t, double) { return 1.0; };
+    add_if_changed("the bias is doubled", Role::bias, twice, found);
+    add_if_changed("the bias is missing", Role::bias, zero, found);
+    add_if_changed("the scale is missing", Role::channel_scale, one, found);
+    add_if_changed("the shift is missing", Role::channel_shift, zero, found);
+    add_if_changed("the residual is doubled", Role::residual, twice, found);
+    add_if_changed("the residual is missing", Role::residual, zero, found);
+    if (layer_.scale_shift) {
+      const Tensor& scale = answer_.inputs.at(Role::channel_scale);
+      const auto unscaled = [&](int64_t channel, double bias) { return bias / scale.at(channel); };
+      add_if_changed("the scale comes before the bias", Role::bias, unscaled, found);
+    }
+    if (layer_.residual && layer_.relu)
+      add_fitting({{{"the residual comes after the ReLU"}}}, answer_.inputs, found,
+                  ResidualOrder::after_relu);
   }
 
   // A weight gradient's rows are its taps.
@@ -211,9 +235,14 @@ class Explainer {
   }
 
   // Unwritten, cleared, or given the epilogue of an empty sum.
-  bool is_blank(int64_t column, double value) const {
-    return std::isnan(value) || value == 0 ||
-           (answer_.inputs.contains(Role::bias) && value == answer_.inputs.at(Role::bias).at(column));
+  bool is_blank(int64_t row, int64_t column, double value) const {
+    const auto input = [&](Role role, int64_t index, double otherwise) {
+      return answer_.inputs.contains(role) ? answer_.inputs.at(role).at(index) : otherwise;
+    };
+    const double of_empty_sum = input(Role::bias, column, 0) * input(Role::channel_scale, column, 1) +
+                                input(Role::channel_shift, column, 0) +
+                                input(Role::residual, row * layer_.channels_out + column, 0);
+    return std::isnan(value) || value == 0 || value == round_to(mismatch_.actual.element(), of_empty_sum);
   }
 
   // Looks for a tail of all the channels, and for one in each group.
@@ -227,7 +256,7 @@ class Explainer {
       const std::vector<double> values = actual_row(row);
       for (int64_t column = 0; column < std::ssize(values); ++column) {
         if (!expected.allows(column, values[column])) wrong[channel_of(column)] = 1;
-        if (!is_blank(column, values[column])) computed[channel_of(column)] = 1;
+        if (!is_blank(row, column, values[column])) computed[channel_of(column)] = 1;
       }
     }
     for (const int64_t run : std::set{channels, channels / layer_.groups}) {

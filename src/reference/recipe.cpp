@@ -8,8 +8,6 @@
 namespace lb::reference {
 namespace {
 
-constexpr int64_t kLargestBias = 3;
-
 // Integers up to 2^bits survive: `total` in any partial sum of an element, `tap` in one edge's contribution.
 struct ExactBits {
   int total, tap;
@@ -39,7 +37,8 @@ Recipe recipe_for(const Layer& layer, int64_t edges, const ExactBits& bits) {
   // Many distinct values make each edge the maximum somewhere; few make ties.
   if (layer.takes_maxima()) return {.row_amplitude = layer.is_backward() ? 3 : 127};
   edges = std::max<int64_t>(edges, 1);
-  const int64_t total = (int64_t{1} << bits.total) - kLargestBias;
+  const int64_t total = (int64_t{1} << bits.total) - kLargestBias - (layer.scale_shift ? kLargestShift : 0) -
+                        (layer.residual ? kLargestResidual : 0);
   const int64_t per_edge = std::min(int64_t{1} << bits.tap, total / edges);
   const double resolved = 1 / unit_roundoff(wgrad ? Element::f32 : output_element(layer.dtype));
 

@@ -4,6 +4,10 @@
 
 namespace lb::reference {
 
+// The amplitudes of the exact fill's other terms. A shift and a residual count in units of their channel's
+// scale, a power of two, so that scaling costs no bit.
+constexpr int kLargestBias = 3, kLargestShift = 3, kLargestResidual = 7;
+
 // The sizes of an exact fill. Its values are odd, and each of a weight matrix's sums has an odd count of odd
 // weights, so that every edge adds an odd number, never zero, to every channel of its row.
 struct Recipe {

@@ -1,6 +1,7 @@
 #include "reference/rerun.hpp"
 
 #include "reference/bound.hpp"
+#include "reference/epilogue.hpp"
 #include "reference/parallel.hpp"
 #include "reference/recipe.hpp"
 
@@ -43,9 +44,10 @@ std::span<const Link> links_of_row(const Answer& answer, int64_t row) {
 // Solves one small problem, which has each of the rows once for each supposition.
 std::vector<Supposition> those_that_give(std::span<const int64_t> rows, std::vector<Supposition> suppositions,
                                          const Operands& inputs, const Answer& answer,
-                                         const Mismatch& mismatch) {
+                                         const Mismatch& mismatch, ResidualOrder order) {
   if (suppositions.empty()) return {};
-  const Layer& layer = answer.posed.problem.layer;
+  Layer layer = answer.posed.problem.layer;
+  if (order == ResidualOrder::after_relu) layer.residual = false;
   std::vector<int32_t> linked;
   std::vector<std::vector<Link>> truth;
   for (const int64_t row : rows) {
@@ -72,9 +74,14 @@ std::vector<Supposition> those_that_give(std::span<const int64_t> rows, std::vec
   const EdgeMap edges(layer.is_backward() ? EdgeMap::Side::input : EdgeMap::Side::output,
                       collect_links(std::ssize(lists), 1, append), std::ssize(kept) * std::ssize(linked),
                       layer.window.taps());
-  const Operands supposed = linked_inputs(layer, inputs, linked, kept);
-  const Expected expected =
-      solve_arithmetic({layer, edges, nullptr, supposed, answer.fill}).at(mismatch.role);
+  Operands supposed = linked_inputs(layer, inputs, linked, kept);
+  if (inputs.contains(Role::residual)) {
+    std::vector<int32_t> own_rows(lists.size());
+    for (size_t i = 0; i < lists.size(); ++i) own_rows[i] = static_cast<int32_t>(rows[i % rows.size()]);
+    supposed[Role::residual] = gathered(inputs.at(Role::residual), own_rows);
+  }
+  Expected expected = solve_arithmetic({layer, edges, nullptr, supposed, answer.fill}).at(mismatch.role);
+  if (order == ResidualOrder::after_relu) add_residual(supposed.at(Role::residual), expected);
 
   std::vector<Supposition> fitting;
   int64_t list = 0;

@@ -23,9 +23,12 @@ struct Supposition {
 bool can_rerun(const Layer& layer, Role role);
 std::span<const Link> links_of_row(const Answer& answer, int64_t row);
 
+enum class ResidualOrder { before_relu, after_relu };
+
 // The suppositions under which `inputs` give these rows of the wrong output.
 std::vector<Supposition> those_that_give(std::span<const int64_t> rows, std::vector<Supposition> suppositions,
                                          const Operands& inputs, const Answer& answer,
-                                         const Mismatch& mismatch);
+                                         const Mismatch& mismatch,
+                                         ResidualOrder order = ResidualOrder::before_relu);
 
 }  // namespace lb::reference

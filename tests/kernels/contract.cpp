@@ -38,10 +38,16 @@ std::vector<Layer> every_kind_of_layer() {
         layer.bias = layer.relu = layer.is_conv();
         layers.push_back(layer);
         if (layer.op != Op::conv) continue;
+        const size_t first_conv = layers.size() - 1;
         layers.push_back(layer_of(Op::conv, pass, dtype, 4));
         layers.push_back(layer_of(Op::conv, pass, dtype, 24, 1));
         layers.push_back(layer_of(Op::conv, pass, dtype, 8));
         layers.back().groups = 8;
+        for (size_t i = first_conv, end = layers.size(); pass == Pass::forward && i < end; ++i) {
+          Layer fused = layers[i];
+          fused.scale_shift = fused.residual = true;
+          layers.push_back(fused);
+        }
       }
     }
   }
@@ -270,6 +276,31 @@ TEST_CASE("a bad layer, or a null, misaligned or short array, is refused by name
   CHECK(message_of([&] {
           find_output_rows(layer, caller.sites().input, block.as<latticebench::int4>(), 1, nullptr, nullptr);
         }) == "scratch: is null");
+}
+
+TEST_CASE("a scale, a shift and a residual are read only if the layer has them, and then required") {
+  const auto device = open_library_device();
+  if (!device) return;
+  Layer layer = layer_of(Op::conv, Pass::forward, Dtype::fp32, 8);
+  Caller plain(*device, posed_on(layer));
+  const Conv bare(layer, plain.sites());
+  latticebench::Arrays spare = plain.arrays_for(bare);
+  spare.channel_scale = spare.channel_shift = spare.residual = spare.features;
+  bare.pack(spare, plain.stream());
+  bare.run(bare.build_map(plain.allocate(bare.map_bytes()), plain.stream()), spare, plain.stream());
+  CHECK(plain.mismatch(bare).empty());
+
+  layer.scale_shift = layer.residual = true;
+  Caller caller(*device, posed_on(layer));
+  const Conv conv(layer, caller.sites());
+  const latticebench::Map map = conv.build_map(caller.allocate(conv.map_bytes()), caller.stream());
+  for (const Role role : {Role::channel_scale, Role::channel_shift, Role::residual}) {
+    latticebench::Arrays arrays = caller.arrays_for(conv);
+    arrays[role] = nullptr;
+    CHECK(message_of([&] { conv.run(map, arrays, caller.stream()); }) == name_of(role) + ": is null");
+  }
+  layer.pass = Pass::dgrad;
+  CHECK(contains(message_of([&] { Conv(layer, caller.sites()); }), "forward only"));
 }
 
 TEST_CASE("a table's nearest entry that can run is chosen, for given rows too") {

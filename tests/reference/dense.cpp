@@ -188,6 +188,9 @@ std::vector<double> convolve(const Layer& layer, const DenseMap& map, const Arra
   for (size_t i = 0; i < sums.size(); ++i) {
     if (layer.normalized && layer.window.kernel != Axes{1, 1, 1}) sums[i] /= std::sqrt(squares[i] + 1e-8);
     if (layer.bias) sums[i] += inputs.at(Role::bias)[i % out];
+    if (layer.scale_shift)
+      sums[i] = sums[i] * inputs.at(Role::channel_scale)[i % out] + inputs.at(Role::channel_shift)[i % out];
+    if (layer.residual) sums[i] += inputs.at(Role::residual)[i];
     if (layer.relu) sums[i] = std::max(sums[i], 0.0);
   }
   return sums;

@@ -35,6 +35,9 @@ class Emulator {
     features_ = arrays[Role::features];
     weights_ = arrays[Role::weights];
     bias_ = arrays[Role::bias];
+    scale_ = arrays[Role::channel_scale];
+    shift_ = arrays[Role::channel_shift];
+    residual_ = arrays[Role::residual];
     gradient_ = arrays[Role::grad_output];
     for (size_t i = 0; layer_.weights != Quantisation::none && i < weights_.size(); ++i) {
       const int64_t groups = inputs.at(Role::scales).shape()[1];
@@ -61,9 +64,13 @@ class Emulator {
       for (size_t i = index; i < gradient_.size(); i += layer_.channels_out) add(plain_gradient_[i], 1);
       return sum(1);
     }
-    const double value = rounded(Element::f32, forward_sum(index) * norms_[index]) +
-                         (layer_.bias ? bias_[index % layer_.channels_out] : 0);
-    return layer_.relu && value < 0 ? 0 : rounded(Element::f32, value);
+    const int64_t channel = index % layer_.channels_out;
+    double value = rounded(Element::f32, forward_sum(index) * norms_[index]);
+    if (layer_.bias) value = rounded(Element::f32, value + bias_[channel]);
+    if (layer_.scale_shift)
+      value = rounded(Element::f32, rounded(Element::f32, value * scale_[channel]) + shift_[channel]);
+    if (layer_.residual) value = rounded(Element::f32, value + residual_[index]);
+    return layer_.relu && value < 0 ? 0 : value;
   }
 
  private:
@@ -190,7 +197,8 @@ class Emulator {
   const reference::EdgeMap& edges_;
   Arithmetic how_;
   int64_t depth_, width_;
-  std::vector<double> features_, weights_, bias_, gradient_, plain_gradient_, norms_, terms_;
+  std::vector<double> features_, weights_, bias_, scale_, shift_, residual_, gradient_, plain_gradient_,
+      norms_, terms_;
   Random random_{1};
 };
 

@@ -138,6 +138,25 @@ TEST_CASE("tensor cores, which truncate, pass the sparse and the real fill") {
   }
 }
 
+TEST_CASE("a scale, a shift and a residual hide no lost precision, and fail no honest sum") {
+  for (int seed = 0; seed < 15; ++seed) {
+    Random random(seed);
+    RandomCase one = long_convolution(random, Pass::forward, seed % 5,
+                                      std::array{Dtype::fp32, Dtype::fp16, Dtype::bf16}[seed / 5]);
+    one.layer.scale_shift = one.layer.residual = true;
+    INFO(text("seed {}: {}", seed, one.text()));
+    const Filled filled(one, Fill::sparse, seed);
+    CHECK(filled.mismatch_of({.aligned_bits = 24, .splits = 3}) == "none");
+    CHECK(Filled(one, Fill::real, seed).mismatch_of({.splits = 7, .shuffled = true}) == "none");
+    if (one.layer.dtype != Dtype::fp32) {
+      CHECK(filled.fails({.partial = output_element(one.layer.dtype)}));
+      continue;
+    }
+    CHECK(filled.fails({.rows = Element::tf32}));
+    if (!one.layer.normalises()) CHECK(filled.fails({.halves = Element::bf16}));
+  }
+}
+
 TEST_CASE("the sparse fill shows what the real fill's bound hides") {
   RandomCase one = plain_convolution(2048, 2, Dtype::fp16, Pass::forward);
   Arithmetic lossy{.partial = Element::f16};

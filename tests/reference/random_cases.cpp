@@ -50,6 +50,9 @@ void draw_convolution(Random& random, Layer& layer) {
   layer.relu = one_in(random, 3);
   if (one_in(random, 2)) layer.weights = any_of<Quantisation>(random);
   if (layer.weights != Quantisation::none) layer.channels_in = between(random, 30, 70);
+  if (layer.is_backward()) return;
+  layer.scale_shift = one_in(random, 3);
+  layer.residual = one_in(random, 3);
 }
 
 Layer random_layer(Random& random, Op op, Pass pass) {

@@ -33,6 +33,8 @@ class RandomCases {
       layer.bias = pick({false, true});
       layer.normalized = pick({false, false, true});
       layer.relu = pick({false, true});
+      layer.scale_shift = !layer.is_backward() && pick({false, true});
+      layer.residual = !layer.is_backward() && pick({false, true});
       if (layer.groups == 1 && !layer.is_backward()) {
         layer.weights = pick({Quantisation::none, Quantisation::i8, Quantisation::i4});
       }
