@@ -29,8 +29,9 @@ def write_case(folder: Path, case: Case) -> None:
 def expected_files(case: Case) -> dict[str, torch.Tensor]:
     """What apply must write. Adds a random gradient to a case that has a backward pass."""
     leaves = {name: case.arrays[name] for name in ("features", "weights", "bias") if name in case.arrays}
+    is_forward_only = "weights" in case.layer or "channel_scale" in case.arrays or case.layer.get("residual")
     for leaf in leaves.values():
-        leaf.requires_grad_("weights" not in case.layer)
+        leaf.requires_grad_(not is_forward_only)
     coords, features = dense_outputs(case)
     files = {"features": features} if coords is None else {"features": features, "coords": coords}
     if features.requires_grad:

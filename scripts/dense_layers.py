@@ -67,6 +67,9 @@ def add_weights(case: Case) -> int:
         layer["weights"], half = random.choice([("int8", 128), ("int4", 8)])
         arrays["weights"] = torch.randint(-half, half, (taps, depth, width))
         arrays |= {"scales": random_reals(taps, 2, width), "offsets": random_reals(taps, 2, width)}
+    if random.random() < 0.2:
+        arrays |= {name: random_reals(groups * width) for name in ("channel_scale", "channel_shift")}
+    layer["residual"] = random.random() < 0.2
     return groups * depth
 
 
@@ -150,7 +153,17 @@ def dense_convolution(case: Case, window: Window, grid: Tensor, present: Tensor)
         result = result / (window.convolve(present.expand_as(grid), weights**2) + 1e-8).sqrt()
     if "bias" in arrays:
         result = result + arrays["bias"].reshape(-1, 1, 1, 1)
-    return result.relu() if layer["activation"] == "relu" else result
+    return result
+
+
+def finished(case: Case, rows: Tensor) -> Tensor:
+    """The steps after a convolution's bias. Draws the residual, whose shape is known only now."""
+    layer, arrays = case.layer, case.arrays
+    if "channel_scale" in arrays:
+        rows = rows * arrays["channel_scale"] + arrays["channel_shift"]
+    if layer["residual"]:
+        rows = rows + arrays.setdefault("residual", random_reals(*rows.shape))
+    return rows.relu() if layer["activation"] == "relu" else rows
 
 
 def windowed_outputs(case: Case) -> tuple[Tensor, Tensor]:
@@ -178,7 +191,8 @@ def windowed_outputs(case: Case) -> tuple[Tensor, Tensor]:
         rows = counts[:, 0].nonzero() - origin
     elif case.layer["support"] == "floor":
         rows = coords.div(stride, rounding_mode="floor").unique(dim=0)
-    return rows, result.permute(0, 2, 3, 4, 1)[tuple((rows + origin).T)]
+    features = result.permute(0, 2, 3, 4, 1)[tuple((rows + origin).T)]
+    return rows, finished(case, features) if op.startswith("conv") else features
 
 
 def global_outputs(case: Case) -> tuple[Tensor, Tensor]:

@@ -25,8 +25,8 @@ void add_measurements(const lb::ResultFile& file, std::vector<Measurement>& meas
   for (const lb::Result& result : file.results) {
     const Layer& layer = result.layer;
     const bool is_gemm = result.variant.starts_with("implicit_") || result.variant == "pointwise";
-    const bool is_bare =
-        !layer.normalises() && (layer.pass == Pass::forward || (layer.pass == Pass::dgrad && !layer.relu));
+    const bool is_bare = !layer.normalises() && !layer.residual &&
+                         (layer.pass == Pass::forward || (layer.pass == Pass::dgrad && !layer.relu));
     if (!is_gemm || !is_bare || layer.dtype != Dtype::fp16 || !result.time_us || result.edges == 0) continue;
     const Sites sites{{nullptr, static_cast<int>(result.rows_in)},
                       {nullptr, static_cast<int>(result.rows_out)},

@@ -21,6 +21,8 @@ void list_fields(const Fields& fields, Layer& layer) {
   fields.written_if(layer.groups != 1).optional("groups", layer.groups);
   fields.unless_blank("bias", layer.bias);
   fields.unless_blank("normalized", layer.normalized);
+  fields.unless_blank("scale_shift", layer.scale_shift);
+  fields.unless_blank("residual", layer.residual);
   Activation activation = activation_of(layer);
   fields.written_if(layer.relu).optional("activation", activation);
   if (fields.is_reading()) layer.relu = activation == Activation::relu;

@@ -34,7 +34,8 @@ bool takes_target(const Layer& layer) {
 }
 
 bool has_output_rows(Role role) {
-  return role == Role::output || role == Role::grad_output || role == Role::saved_output;
+  return role == Role::output || role == Role::grad_output || role == Role::saved_output ||
+         role == Role::residual;
 }
 
 std::string axes_of(const OperandSpec& operand) {
@@ -65,8 +66,13 @@ LayerHints hints_from(CaseArrays& arrays) {
     if (shape.empty()) return std::nullopt;
     return shape.size() == 1 ? 1 : clamped(shape.back());
   };
-  LayerHints hints{columns(Role::features), columns(Role::weights), arrays.has(case_file_name(Role::bias)),
-                   arrays.has(kTarget)};
+  const auto has = [&](Role role) { return arrays.has(case_file_name(role)); };
+  LayerHints hints{.channels_in = columns(Role::features),
+                   .channels_out = columns(Role::weights),
+                   .bias = has(Role::bias),
+                   .target = arrays.has(kTarget),
+                   .scale_shift = has(Role::channel_scale) || has(Role::channel_shift),
+                   .residual = has(Role::residual)};
   const Shape weights = arrays.shape(case_file_name(Role::weights));
   const int64_t groups = weights.size() == 4 ? weights[1] : 1;
   if (weights.size() == 4) hints.channels_out = clamped(groups * weights[3]);

@@ -16,6 +16,8 @@ std::string channel_label(const Layer& layer) {
     label += text("-{}g{}", name_of(layer.weights), layer.weight_group);
   if (layer.normalized) label += "-normalized";
   if (layer.bias) label += "-bias";
+  if (layer.scale_shift) label += "-scale_shift";
+  if (layer.residual) label += "-residual";
   if (layer.relu) label += "-" + name_of(activation_of(layer));
   return label;
 }

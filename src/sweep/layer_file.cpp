@@ -56,6 +56,8 @@ void write_conv_keys(const Layer& layer, KeyLines& keys) {
   keys.raw("groups", std::to_string(layer.groups));
   keys.raw("bias", text("{}", layer.bias));
   keys.raw("normalized", text("{}", layer.normalized));
+  if (layer.scale_shift) keys.raw("scale_shift", "true");
+  if (layer.residual) keys.raw("residual", "true");
   keys.word("activation", name_of(activation_of(layer)));
   if (layer.weights == Quantisation::none) return;
   keys.word("weights", name_of(layer.weights));
@@ -70,6 +72,8 @@ LayerFile load_layer_file(const std::filesystem::path& path, const LayerHints& h
   root.allow_keys(layer_key_names({"version", "description", "voxel", "origin", "batches"}));
   LayerDraft start;
   start.layer.bias = hints.bias;
+  start.layer.scale_shift = hints.scale_shift;
+  start.layer.residual = hints.residual;
   start.has_target = hints.target;
   LayerFile file;
   file.layer =

@@ -14,6 +14,7 @@ struct LayerHints {
   std::optional<int> channels_in, channels_out;  // a `channels` key must agree with them
   bool bias = false;                             // the default of the `bias` key
   bool target = false;                           // makes `target` the default support
+  bool scale_shift = false, residual = false;    // the defaults of those keys
 };
 
 // A layer.json: one case with single values.

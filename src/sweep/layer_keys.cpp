@@ -128,6 +128,8 @@ const std::vector<LayerKey>& layer_keys() {
       {"groups", groups_setter, has_weights, kConv},
       {"bias", flag_setter<&Layer::bias>, has_weights, kConv},
       {"normalized", flag_setter<&Layer::normalized>, has_weights, kConv},
+      {"scale_shift", flag_setter<&Layer::scale_shift>, has_weights, kConv},
+      {"residual", flag_setter<&Layer::residual>, has_weights, kConv},
       {"activation", activation_setter, has_weights, kConv},
       {"weights", enum_setter<Quantisation, &Layer::weights>, has_weights, kConv},
       {"weight_group", weight_group_setter, is_quantised, "int8 and int4 weights"},
@@ -156,7 +158,7 @@ Layer settle_layer(LayerDraft draft, const std::vector<const LayerSetting*>& set
   } else {
     layer.window = kPointWindow;
   }
-  if (!layer.is_conv()) layer.bias = false;
+  if (!layer.is_conv()) layer.bias = layer.scale_shift = layer.residual = false;
   if (layer.op == Op::map) layer.channels_in = layer.channels_out = 1;
   if (draft.depthwise && layer.channels_in == layer.channels_out) layer.groups = layer.channels_in;
   return layer;

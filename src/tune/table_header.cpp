@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "tune/table.hpp"
@@ -29,8 +31,9 @@ constexpr const char* kEntryType = R"(struct Entry {
   const char* reduce;
   const char* interpolation;
   const char* layout;
-};
 )";
+// Only a table that uses them has these.
+constexpr const char* kLaterStepMembers = "  bool scale_shift;\n  bool residual;\n";
 
 // A table's names are data, whatever they hold. An octal escape ends after three digits; a hex one does not.
 std::string literal(const std::string& name) {
@@ -44,18 +47,19 @@ std::string literal(const std::string& name) {
 
 std::string braced(const Axes& axes) { return text("{{{}, {}, {}}}", axes[0], axes[1], axes[2]); }
 
-std::string entry_line(const TableEntry& entry) {
+std::string entry_line(const TableEntry& entry, bool with_later_steps) {
   const Layer& layer = entry.key.layer;
   const Window& window = layer.window;
   return text(
       "    {{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:.4f}, {}, {}, {}, {}, {}, {}, {}, {}, "
-      "{}}},\n",
+      "{}{}}},\n",
       literal(name_of(layer.op)), literal(name_of(layer.pass)), literal(name_of(layer.dtype)),
       literal(name_of(layer.support)), braced(window.kernel), braced(window.stride), braced(window.dilation),
       layer.channels_in, layer.channels_out, layer.groups, layer.normalized, literal(name_of(layer.weights)),
       entry.key.rows, entry.key.density, literal(entry.variant), literal(entry.config),
       braced(window.padding), layer.bias, layer.relu, layer.weight_group, literal(name_of(layer.reduce)),
-      literal(name_of(layer.interpolation)), literal(name_of(layer.layout)));
+      literal(name_of(layer.interpolation)), literal(name_of(layer.layout)),
+      with_later_steps ? text(", {}, {}", layer.scale_shift, layer.residual) : "");
 }
 
 }  // namespace
@@ -69,9 +73,13 @@ std::string header_text(const Table& table) {
   header += text("inline constexpr const char* kDevice = {};\n", literal(environment.device.name));
   header += text("inline constexpr int kComputeCapability = {};\n", environment.device.compute_capability);
   header += text("inline constexpr const char* kCommit = {};\n\n", literal(environment.commit));
+  const bool with_later_steps = std::ranges::any_of(table.entries, [](const TableEntry& entry) {
+    return entry.key.layer.scale_shift || entry.key.layer.residual;
+  });
   header += kEntryType;
-  header += "\ninline constexpr Entry kEntries[] = {\n";
-  for (const TableEntry& entry : table.entries) header += entry_line(entry);
+  if (with_later_steps) header += kLaterStepMembers;
+  header += "};\n\ninline constexpr Entry kEntries[] = {\n";
+  for (const TableEntry& entry : table.entries) header += entry_line(entry, with_later_steps);
   return header + "};\n\n}  // namespace latticebench_tuning\n";
 }
 

@@ -128,6 +128,24 @@ TEST_CASE("expected_coords.npy gives the order of the caller's output rows") {
   CHECK(folder.said("lacks the output row (0, 1, 0, 0)"));
 }
 
+TEST_CASE("a scale, a shift and a residual are applied, the residual in the caller's order of rows") {
+  StridedCase folder;
+  folder.array("bias", {1}, {1});
+  folder.array("channel_scale", {1}, {-2});
+  CHECK(folder.apply() == 2);
+  CHECK(folder.said("no channel_shift.npy"));
+  folder.array("channel_shift", {1}, {0.5});
+  folder.array("residual", {2, 1}, {100, 7});
+  REQUIRE(folder.apply({"--variant", GENERATE("reference", "cpu_gather_gemm")}) == 0);
+  CHECK(folder.result("features") == Values{34.5, -394.5});
+  folder.array("expected_coords", {2, 4}, {0, 1, 0, 0, 0, 0, 0, 0});
+  folder.array("expected", {2, 1}, {-301.5, -58.5});
+  CHECK(folder.apply() == 0);
+  folder.array("grad", {2, 1}, {1, 1});
+  CHECK(folder.apply() == 2);
+  CHECK(folder.said("grad.npy: scale_shift and residual are forward only"));
+}
+
 TEST_CASE("voxelize counts the points that it drops") {
   Folder folder;
   folder.layer(R"({"op": "voxelize", "voxel": 0.5})");

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <latticebench/tuning.hpp>
 #include <thread>
 
 #include "core/random.hpp"
@@ -7,6 +8,24 @@
 #include "support/catch.hpp"
 
 namespace lb::test {
+namespace {
+
+// As an exported header has them, without the later steps and with them.
+struct PlainEntry {
+  const char *config, *variant = "cpu_gather_gemm";
+  const char *op = "conv", *pass = "forward", *dtype = "fp32", *support = "submanifold", *weights = "none";
+  const char *reduce = "mean", *interpolation = "trilinear", *layout = "table";
+  int kernel[3]{3, 3, 3}, stride[3]{1, 1, 1}, dilation[3]{1, 1, 1}, padding[3]{1, 1, 1};
+  int channels_in = 4, channels_out = 4, groups = 1, weight_group = 32;
+  bool normalized = false, bias = false, relu = false;
+  long long rows = 100;
+  double density = 9;
+};
+struct FusedEntry : PlainEntry {
+  bool scale_shift, residual;
+};
+
+}  // namespace
 
 std::unique_ptr<Device> open_library_device() { return open_device(DeviceKind::cpu); }
 
@@ -42,6 +61,20 @@ TEST_CASE("threads that share maps build each part once") {
   }
   CHECK(found[0].size() == 2);
   CHECK(std::ranges::count(found, found[0]) == 4);
+}
+
+TEST_CASE("an exported header's entry for a residual is preferred, and one without such members serves too") {
+  const auto device = open_library_device();
+  Layer layer = layer_of(Op::conv, Pass::forward, Dtype::fp32, 4);
+  const Caller caller(*device, reference::Poser().pose(layer, {scattered_rows(100)}));
+  const std::vector<std::string> names =
+      configs("cpu_gather_gemm", layer, caller.sites(), current_hardware(DeviceKind::cpu));
+  const PlainEntry plain[]{{names.at(0).c_str()}};
+  const FusedEntry both[]{{plain[0], false, false}, {{names.at(1).c_str()}, false, true}};
+  CHECK(latticebench::choose(both, layer, caller.sites()).config == names[0]);
+  layer.residual = true;
+  CHECK(latticebench::choose(both, layer, caller.sites()).config == names[1]);
+  CHECK(latticebench::choose(plain, layer, caller.sites()).config == names[0]);
 }
 
 TEST_CASE("a bound on the edges that is too low is found out") {

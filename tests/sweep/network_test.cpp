@@ -89,6 +89,16 @@ TEST_CASE("a network that cannot be wired is refused") {
   check_refused(with_layers(R"({"stride": 2, "repeat": 40})"), "limit of 32 levels");
 }
 
+TEST_CASE("a layer with a scale and shift, or a residual, is in a training step only if it is frozen") {
+  check_refused(with_layers(R"({"scale_shift": true})"),
+                "no training step: scale_shift and residual are forward only");
+  const Sweep sweep =
+      parsed(with_layers(R"({"name": "a", "residual": true, "gradients": []}, {"name": "b"})"));
+  CHECK(ids_of(sweep) ==
+        Names{"n/c/a/fp32/forward", "n/c/b/fp32/forward", "n/c/b/fp32/dgrad", "n/c/b/fp32/wgrad"});
+  CHECK(case_named(sweep, "n/c/a/fp32/forward").layer.residual);
+}
+
 TEST_CASE("the shipped networks have their models' layers") {
   using Census = std::map<std::string, int>;
   CHECK(census("minkunet") == Census{{"conv 3 submanifold", 34},

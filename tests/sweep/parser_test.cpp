@@ -56,6 +56,20 @@ TEST_CASE("impossible combinations are left out, unless a value is left with non
   check_refused(with_case(R"("support": "target")"), R"(needs the key "target")");
 }
 
+TEST_CASE("a scale and shift, and a residual, are axes of a convolution's forward passes") {
+  CHECK(ids_of(parsed(with_case(R"("scale_shift": [false, true], "residual": [false, true], "bias": true,
+                                   "activation": "relu", "pass": ["forward", "wgrad"])"))) ==
+        Names{"c/conv/k3/c32-bias-relu/fp32/forward", "c/conv/k3/c32-bias-relu/fp32/wgrad",
+              "c/conv/k3/c32-bias-residual-relu/fp32/forward",
+              "c/conv/k3/c32-bias-scale_shift-relu/fp32/forward",
+              "c/conv/k3/c32-bias-scale_shift-residual-relu/fp32/forward"});
+  check_refused(with_case(R"("residual": true, "pass": ["forward", "dgrad"])"),
+                "$.cases[0].pass[1]: scale_shift and residual are forward only");
+  check_refused(with_case(R"("op": "max_pool", "scale_shift": true)"),
+                "scale_shift is only for convolutions");
+  CHECK(!contains(layer_file_text({layer_of(R"("bias": true)")}), "residual"));
+}
+
 TEST_CASE("defaults follow the geometry") {
   CHECK(layer_of(R"("kernel": "5x2x3", "dilation": 2)").window.padding == Axes{4, 0, 2});
   CHECK(layer_of(R"("kernel": 3)").support == Support::submanifold);

@@ -117,6 +117,22 @@ TEST_CASE("a header holds the entries, and names stay text") {
   CHECK_THROWS(header_text({}));
 }
 
+TEST_CASE("a table and its header keep a scale and shift, and a residual") {
+  Layer fused = kLayer;
+  fused.residual = true;
+  Table table = small_table();
+  CHECK(nearest(table, {fused, 1000, 4}) == "sparse");
+  CHECK_FALSE(contains(header_text(table), "residual"));
+  table.entries.push_back({{fused, 1000, 4}, "v", "fused"});
+  const Scratch scratch;
+  write_table(scratch.path() / "table.json", table);
+  table = read_table(scratch.path() / "table.json");
+  CHECK(nearest(table, {fused, 1000, 4}) == "fused");
+  CHECK(nearest(table, {kLayer, 1000, 4}) == "sparse");
+  CHECK(contains(header_text(table), "  bool scale_shift;\n  bool residual;\n};"));
+  CHECK(contains(header_text(table), R"("table", false, true},)"));
+}
+
 TEST_CASE("a network is tuned on the CPU, and auto follows the table") {
   const Cpu cpu;
   const auto worker = cpu.worker();

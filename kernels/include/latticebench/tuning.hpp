@@ -55,12 +55,25 @@ bool read_name(const char* name, Enum& value) {
   return named.has_value();
 }
 
+// A header has these members only if one of its entries sets them.
+template <class Entry>
+auto read_later_steps(const Entry& entry, Layer& layer, int /*preferred*/)
+    -> decltype(entry.residual, void()) {
+  layer.scale_shift = entry.scale_shift;
+  layer.residual = entry.residual;
+}
+template <class Entry>
+void read_later_steps(const Entry& /*entry*/, Layer& layer, long /*otherwise*/) {
+  layer.scale_shift = layer.residual = false;
+}
+
 // A header from release 0.1 lacks these members, and its entries serve any value of them.
 template <class Entry>
 auto read_details(const Entry& entry, Layer& layer, int /*preferred*/) -> decltype(entry.padding, true) {
   layer.window.padding = {entry.padding[0], entry.padding[1], entry.padding[2]};
   layer.bias = entry.bias;
   layer.relu = entry.relu;
+  read_later_steps(entry, layer, 0);
   layer.weight_group = entry.weight_group;
   return read_name(entry.reduce, layer.reduce) && read_name(entry.interpolation, layer.interpolation) &&
          read_name(entry.layout, layer.layout);
