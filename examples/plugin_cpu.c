@@ -12,6 +12,7 @@ static const char* make_plan(const lb_problem* problem, const char* config, lb_p
   if (problem->groups != 1 || problem->normalized || problem->weight_bits)
     return "has plain dense weights only";
   plan->maps = LB_PAIRS;
+  plan->handles = LB_HANDLES_SCALE_SHIFT | LB_HANDLES_RESIDUAL;
   plan->deterministic = 1;
   if (takes_dot_products(config)) {
     plan->packed_bytes = sizeof(float) * problem->taps * problem->channels_in * problem->channels_out;
@@ -54,6 +55,7 @@ static const char* launch(const lb_call* call) {
   const float* features = call->features;
   const float* weights = dot ? call->packed : call->weights;
   const float* bias = call->bias;
+  const float* residual = call->residual;
   float* output = call->output;
 
   for (int64_t i = 0; i < count; ++i) output[i] = bias ? bias[i % out] : 0;
@@ -64,6 +66,9 @@ static const char* launch(const lb_call* call) {
       (dot ? add_dot_products : add_scaled_rows)(x, weights + tap * in * out, in, out, y);
     }
   }
+  for (int64_t i = 0; problem->scale_shift && i < count; ++i)
+    output[i] = output[i] * call->channel_scale[i % out] + call->channel_shift[i % out];
+  for (int64_t i = 0; problem->residual && i < count; ++i) output[i] += residual[i];
   for (int64_t i = 0; problem->relu && i < count; ++i) output[i] = output[i] < 0 ? 0 : output[i];
   return NULL;
 }

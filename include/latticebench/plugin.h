@@ -29,6 +29,8 @@ typedef struct lb_problem {
   const char* layout;                 /* of map */
   const char *reduce, *interpolation; /* of voxelize, and of devoxelize */
   double voxel[3], origin[3];         /* the grid of those two */
+
+  int32_t scale_shift, residual; /* 0 or 1. A plan must declare them in `handles` */
 } lb_problem;
 
 /* The map layouts that a plan can ask for. Their cost is reported as schedule_us.
@@ -47,6 +49,10 @@ enum {
    Without this the harness rounds them, and its time for that counts. It widens no bound. */
 enum { LB_ROUNDS_TF32_INPUTS = 8 };
 
+/* Settings that a plan is given only if it declares them. A layer with an undeclared one is unsupported.
+   In fp32, output = relu((sums + bias) * channel_scale + channel_shift + residual). */
+enum { LB_HANDLES_SCALE_SHIFT = 1, LB_HANDLES_RESIDUAL = 2 };
+
 /* What one configuration needs for one problem. It starts as all zeros. */
 typedef struct lb_plan {
   uint32_t maps;
@@ -62,6 +68,8 @@ typedef struct lb_plan {
   /* Plans of one variant on the same rows and window share one schedule if they give the same name, sizes and
      maps. With null, only identical layers in one configuration do. */
   const char* schedule_name;
+
+  uint32_t handles;
 } lb_plan;
 
 /* Row-major arrays in the device's memory. What the pass or the plan does not use is null. */
@@ -97,6 +105,9 @@ typedef struct lb_call {
 
   /* The outputs of map, shaped as the layouts above: generated rows in ascending order, and the edges. */
   int32_t *output_coords, *output_table, *output_pair_starts, *output_pairs;
+
+  const float *channel_scale, *channel_shift; /* [out] */
+  const void* residual;                       /* [rows_out, out], stored like the output */
 } lb_call;
 
 /* Each function returns null for success, or else a message that lasts until the next call. */

@@ -106,6 +106,21 @@ void add_meetings(std::vector<Edge>& list) {
              "cloud=far-apart stride=2", "cloud=mixed kernel=5 channels=5->7"});
 }
 
+// A scale and a shift go by channel and a residual by row too, so each has tails of its own to get wrong.
+void add_later_step_edges(std::vector<Edge>& list) {
+  add_edges(list, "",
+            {"scale_shift=true", "scale_shift=true bias=true", "scale_shift=true activation=relu",
+             "*scale_shift=true residual=true bias=true activation=relu",
+             "scale_shift=true residual=true normalized=true", "scale_shift=true residual=true weights=int8",
+             "residual=true", "residual=true activation=relu"});
+  for (const char* step : {"scale_shift=true ", "residual=true "}) {
+    add_edges(list, step,
+              {"channels=5->7", "channels=64->129", "groups=4", "groups=depthwise", "kernel=1 stride=1",
+               "kernel=2 stride=2", "cloud=rows-0", "cloud=rows-129", "cloud=mixed",
+               "support=target cloud=rows-0 target=ball"});
+  }
+}
+
 std::vector<Recipe> recipes_of(const std::string& key, const std::vector<std::string>& values) {
   std::vector<Recipe> recipes;
   recipes.reserve(values.size());
@@ -118,8 +133,8 @@ std::vector<Recipe> recipes_of(const std::string& key, const std::vector<std::st
 const std::vector<Edge>& edges() {
   static const std::vector<Edge> all = [] {
     std::vector<Edge> list;
-    for (const auto add :
-         {add_row_edges, add_width_edges, add_window_edges, add_epilogue_edges, add_meetings})
+    for (const auto add : {add_row_edges, add_width_edges, add_window_edges, add_epilogue_edges, add_meetings,
+                           add_later_step_edges})
       add(list);
     return list;
   }();
@@ -137,7 +152,9 @@ const std::vector<std::vector<Recipe>>& departures() {
                  {"kernel=3 stride=1", "kernel=1 stride=1", "kernel=2 stride=2", "kernel=3 stride=2",
                   "kernel=5 stride=1", "kernel=3 stride=1 support=submanifold", "stride=2 support=generate"}),
       recipes_of("", {"groups=depthwise", "groups=4", "weights=int8", "weights=int4"}),
-      recipes_of("", {"bias=true", "bias=true activation=relu"}), recipes_of("cloud=", {"rows-1024"})};
+      recipes_of("", {"bias=true", "bias=true activation=relu", "scale_shift=true activation=relu",
+                      "scale_shift=true residual=true activation=relu"}),
+      recipes_of("cloud=", {"rows-1024"})};
   return axes;
 }
 

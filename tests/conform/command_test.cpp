@@ -35,6 +35,9 @@ TEST_CASE("a kernel that is wrong at one edge fails there, and only there") {
       {"edge_dilation", [](const Result& r) { return r.layer.window.dilation[1] > 1; }},
       {"edge_odd_width", [](const Result& r) { return r.layer.channels_in > 256; }},
       {"edge_bias_relu", [](const Result& r) { return r.layer.bias && r.layer.relu; }},
+      {"edge_scale_tail",
+       [](const Result& r) { return r.layer.scale_shift && r.layer.channels_out % 4 != 0; }},
+      {"edge_residual_alone", [](const Result& r) { return r.layer.residual && r.edges == 0; }},
       {"edge_negative",
        [](const Result& r) {
          return is_on(r, {"negative", "distant", "far-apart", "mixed"});

@@ -24,6 +24,10 @@ void convolve(const lb_call& call) {
         for (int64_t n = 0; n < out; ++n) sums[n] += feature * weights[n];
       }
     }
+    for (int64_t n = 0; problem.scale_shift != 0 && n < out; ++n)
+      sums[n] = sums[n] * call.channel_scale[n] + call.channel_shift[n];
+    for (int64_t n = 0; problem.residual != 0 && n < out; ++n)
+      sums[n] += static_cast<const float*>(call.residual)[row * out + n];
     for (int64_t n = 0; problem.relu != 0 && n < out; ++n) sums[n] = std::max(sums[n], 0.0F);
   }
 }
@@ -47,6 +51,12 @@ bool is_odd_and_wide(const lb_call& call) {
   return call.problem->channels_in > 256 && call.problem->channels_in % 2 == 1;
 }
 bool has_bias_and_relu(const lb_call& call) { return call.problem->bias != 0 && call.problem->relu != 0; }
+bool has_scale_tail(const lb_call& call) {
+  return call.problem->scale_shift != 0 && call.problem->channels_out % 4 != 0;
+}
+bool has_residual_alone(const lb_call& call) {
+  return call.problem->residual != 0 && call.problem->edges == 0;
+}
 bool has_negative_cell(const lb_call& call) {
   return std::any_of(call.coords_in, call.coords_in + 4 * call.problem->rows_in,
                      [](int32_t x) { return x < 0; });
@@ -65,6 +75,7 @@ const char* plan_any(const lb_problem* problem, const char* /*config*/, lb_plan*
   if (problem->groups != 1 || problem->normalized + problem->weight_bits != 0)
     return "has plain weights only";
   plan->maps = LB_TABLE | LB_COORDS;
+  plan->handles = LB_HANDLES_SCALE_SHIFT | LB_HANDLES_RESIDUAL;
   plan->deterministic = 1;
   return nullptr;
 }
@@ -105,6 +116,8 @@ const lb_variant kVariants[] = {variant("sound", wrong_if<never>),
                                 variant("edge_dilation", wrong_if<is_dilated>),
                                 variant("edge_odd_width", wrong_if<is_odd_and_wide>, plan_any),
                                 variant("edge_bias_relu", wrong_if<has_bias_and_relu>),
+                                variant("edge_scale_tail", wrong_if<has_scale_tail>),
+                                variant("edge_residual_alone", wrong_if<has_residual_alone>),
                                 variant("edge_negative", wrong_if<has_negative_cell>),
                                 variant("edge_empty_item", wrong_if<skips_an_item>),
                                 variant("edge_config", wrong_if<is_wide_with_a_tail>, plan_small, "any wide"),

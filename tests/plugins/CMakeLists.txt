@@ -1,5 +1,6 @@
 latticebench_plugin(cheats_cpu cheats.cpp)
 latticebench_plugin(cheats_cpu_planted cheats.cpp DEFINES PLANTED)
+latticebench_plugin(epilogues epilogues.cpp)
 latticebench_plugin(faulty_cpu faulty_cpu.cpp)
 latticebench_plugin(malformed malformed.cpp)
 latticebench_plugin(own_maps_cpu own_maps.cpp)

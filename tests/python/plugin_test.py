@@ -62,6 +62,30 @@ def test_a_setting_is_declined_unless_it_is_named(desk):
     assert (result["status"], result["reason"]) == ("unsupported", "does not handle relu")
 
 
+def test_a_scale_a_shift_and_a_residual_go_only_to_a_variant_that_names_them(desk):
+    desk.write(
+        "fused.py",
+        """
+        import latticebench, torch
+
+        @latticebench.variant(device="cpu", dtypes="fp32", settings="scale_shift residual")
+        def fused(features, packed, channel_shift, residual, table):
+            rows = torch.cat([features, features.new_zeros(1, features.shape[1])])[table.long()]
+            return (rows @ packed).sum(0) + channel_shift + residual
+
+        @fused.pack
+        def fold(weights, channel_scale):
+            return weights * channel_scale
+        """,
+    )
+    desk.sweep({"channels": "4->6", "scale_shift": True, "residual": True})
+    results = by_variant(desk.run(*EXAMPLE, "--plugin", "fused.py", "--peer", "pytorch", "--device", "cpu"))
+    assert results["fused"]["status"] == "passed"
+    for name in ("example_torch", "pytorch"):
+        assert results[name]["status"] == "unsupported"
+        assert results[name]["reason"] == "does not handle residual or scale_shift"
+
+
 def test_the_example_conforms(desk):
     assert re.search(r"example_torch +passed +\d{3}", desk.type("conform", *EXAMPLE).stdout)
 

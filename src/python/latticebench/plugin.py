@@ -19,8 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 LAYOUTS = {"coords_in", "coords_out", "table", "reversed_table", "pairs", "pair_starts"}
 MAPS = LAYOUTS | {"points", "point_batch"}
-PARAMETERS = {"weights", "bias", "scales", "offsets"}
-ACTIVATIONS = {"features", "grad_output", "saved_output"}
+PARAMETERS = {"weights", "bias", "scales", "offsets", "channel_scale", "channel_shift"}
+ACTIVATIONS = {"features", "grad_output", "saved_output", "residual"}
 OUTPUTS = {"output", "grad_features", "grad_weights", "grad_bias"}
 OUTPUTS |= {"output_coords", "output_table", "output_pair_starts", "output_pairs"}
 ARGUMENTS = {
@@ -28,7 +28,7 @@ ARGUMENTS = {
     "pack": PARAMETERS,
     "launch": MAPS | PARAMETERS | ACTIVATIONS | OUTPUTS | {"schedule", "packed"},
 }
-SETTINGS = {"bias", "relu", "groups", "normalized", "quantised"}
+SETTINGS = {"bias", "scale_shift", "residual", "relu", "groups", "normalized", "quantised"}
 ROUNDINGS = {"tap-partials", "running-total", "derived-operand", "weight-gradient", "tf32-inputs"}
 DECLARATIONS: dict[str, Callable[[Any], Any]] = {
     "roundings": lambda words: known_words("roundings", words, ROUNDINGS),

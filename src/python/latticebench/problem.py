@@ -23,6 +23,8 @@ class Problem:
     channels_out: int
     groups: int
     bias: bool
+    scale_shift: bool
+    residual: bool
     relu: bool
     normalized: bool
     weights: str  # "none", "int8" or "int4"
@@ -58,6 +60,8 @@ class Problem:
         """What sets it apart from a plain layer."""
         present = {
             "bias": self.bias,
+            "scale_shift": self.scale_shift,
+            "residual": self.residual,
             "relu": self.relu,
             "groups": self.groups > 1,
             "normalized": self.normalized,

@@ -64,6 +64,9 @@ void bind_operands(const Arrays& arrays, lb_call& call) {
   call.offsets = arrays.offsets.as<float>();
   call.grad_output = arrays.grad_output.data;
   call.saved_output = arrays.saved_output.data;
+  call.channel_scale = arrays.channel_scale.as<float>();
+  call.channel_shift = arrays.channel_shift.as<float>();
+  call.residual = arrays.residual.data;
   call.output = arrays.output.data;
   call.grad_features = arrays.grad_features.data;
   call.grad_weights = arrays.grad_weights.as<float>();

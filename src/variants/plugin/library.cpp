@@ -37,7 +37,9 @@ lb_problem describe(const Problem& problem, const DeviceInfo& device) {
                        .processors = device.processors,
                        .layout = name_of(layer.layout).c_str(),
                        .reduce = name_of(layer.reduce).c_str(),
-                       .interpolation = name_of(layer.interpolation).c_str()};
+                       .interpolation = name_of(layer.interpolation).c_str(),
+                       .scale_shift = static_cast<int32_t>(layer.scale_shift),
+                       .residual = static_cast<int32_t>(layer.residual)};
   for (int axis = 0; axis < 3; ++axis) {
     described.kernel[axis] = layer.window.kernel[axis];
     described.stride[axis] = layer.window.stride[axis];
@@ -49,6 +51,15 @@ lb_problem describe(const Problem& problem, const DeviceInfo& device) {
     described.origin[axis] = problem.points->origin[axis];
   }
   return described;
+}
+
+// A library that was written without these settings would not know to decline them.
+std::optional<std::string> undeclared_settings(const Layer& layer, const lb_plan& plan) {
+  std::vector<std::string> names;
+  if (layer.residual && (plan.handles & LB_HANDLES_RESIDUAL) == 0) names.emplace_back("residual");
+  if (layer.scale_shift && (plan.handles & LB_HANDLES_SCALE_SHIFT) == 0) names.emplace_back("scale_shift");
+  if (names.empty()) return std::nullopt;
+  return "does not handle " + join(names, " or ");
 }
 
 class LibrarySteps final : public Steps {
@@ -91,6 +102,7 @@ class LibraryEntry final : public Entry {
     const lb_problem described = describe(problem, device);
     Needs needs;
     if (const char* reason = functions_.plan(&described, config.c_str(), &needs.plan)) return {reason};
+    needs.refusal = undeclared_settings(problem.layer, needs.plan);
     if (needs.plan.schedule_name != nullptr) needs.schedule_name = needs.plan.schedule_name;
     needs.schedules = functions_.schedule != nullptr && needs.plan.schedule_bytes > 0;
     needs.packs = functions_.pack != nullptr;

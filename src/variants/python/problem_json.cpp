@@ -18,14 +18,25 @@ struct Slot {
   Slot { #field, offsetof(lb_call, field) }
 
 // By Role.
-constexpr std::array<Slot, kRoleCount> kOperandSlots{LB_SLOT(features),      LB_SLOT(weights),
-                                                     LB_SLOT(bias),          LB_SLOT(scales),
-                                                     LB_SLOT(offsets),       LB_SLOT(grad_output),
-                                                     LB_SLOT(saved_output),  LB_SLOT(output),
-                                                     LB_SLOT(grad_features), LB_SLOT(grad_weights),
-                                                     LB_SLOT(grad_bias),     LB_SLOT(output_coords),
-                                                     LB_SLOT(output_table),  LB_SLOT(output_pair_starts),
+constexpr std::array<Slot, kRoleCount> kOperandSlots{LB_SLOT(features),
+                                                     LB_SLOT(weights),
+                                                     LB_SLOT(bias),
+                                                     LB_SLOT(scales),
+                                                     LB_SLOT(offsets),
+                                                     LB_SLOT(grad_output),
+                                                     LB_SLOT(saved_output),
+                                                     LB_SLOT(channel_scale),
+                                                     LB_SLOT(channel_shift),
+                                                     LB_SLOT(residual),
+                                                     LB_SLOT(output),
+                                                     LB_SLOT(grad_features),
+                                                     LB_SLOT(grad_weights),
+                                                     LB_SLOT(grad_bias),
+                                                     LB_SLOT(output_coords),
+                                                     LB_SLOT(output_table),
+                                                     LB_SLOT(output_pair_starts),
                                                      LB_SLOT(output_pairs)};
+static_assert(kOperandSlots.back().offset == offsetof(lb_call, output_pairs), "a role has no slot");
 
 Json axes_json(const Axes& axes) { return {axes.x, axes.y, axes.z}; }
 
@@ -50,6 +61,8 @@ Json problem_json(const Problem& problem, const DeviceInfo& device) {
           {"channels_out", layer.channels_out},
           {"groups", layer.groups},
           {"bias", layer.bias},
+          {"scale_shift", layer.scale_shift},
+          {"residual", layer.residual},
           {"relu", layer.relu},
           {"normalized", layer.normalises()},
           {"weights", name_of(layer.weights)},
