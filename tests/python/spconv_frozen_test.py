@@ -271,7 +271,8 @@ def test_each_layer_runs_its_own_winner_from_the_table_of_its_capture(desk, tuni
     tuning(desk.path / "table.json")
     assert_near(results_of(model, x)["output"], wanted["output"], 2e-5 if DEVICE == "cpu" else 1e-2)
 
-    desk.run("--tuning", "table.json", "--max-time", 0.001, sweep="model/sweep.json")
+    results = desk.run("--tuning", "table.json", "--max-time", 0.001, sweep="model/sweep.json")
+    winners = {result["id"]: result["config"] for result in results}
     ran = sp.kernels(model)
     (training,) = (run for run in desk.read("r.json")["networks"] if run["step"] == "training")
     got = [
@@ -281,7 +282,7 @@ def test_each_layer_runs_its_own_winner_from_the_table_of_its_capture(desk, tuni
         if kernel.tuned
     ]
     assert len(ran) == 6
-    assert sorted(got) == sorted(result.rpartition("/")[2] for result in training["chosen"])
+    assert sorted(got) == sorted(winners[chosen] for chosen in training["chosen"])
 
     frozen = sp.freeze(model)
     frozen(x)
