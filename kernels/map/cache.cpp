@@ -12,22 +12,22 @@ namespace latticebench {
 struct Maps::Store {
   Allocator allocate;
   Stream stream;
-  Scratch scratch;
+  Allocator lend;
   std::mutex mutex;
   std::optional<std::pair<DeviceKind, int>> device;  // that of the first layer
   Map parts;
 };
 
-Maps::Maps(Allocator allocate, Stream stream, Scratch scratch) : store_(std::make_shared<Store>()) {
+Maps::Maps(Allocator allocate, Stream stream, Allocator lend) : store_(std::make_shared<Store>()) {
   if (!allocate) throw std::invalid_argument("the allocator is empty");
   store_->allocate = std::move(allocate);
   store_->stream = stream;
-  store_->scratch = scratch;
+  store_->lend = std::move(lend);
 }
 
 Maps Maps::branch() const {
   const std::lock_guard lock(store_->mutex);
-  Maps branched(store_->allocate, store_->stream, store_->scratch);
+  Maps branched(store_->allocate, store_->stream, store_->lend);
   branched.store_->device = store_->device;
   branched.store_->parts = store_->parts;
   return branched;
@@ -86,7 +86,7 @@ void PartFinder::begin(const char* name, const PartKey& key) {
 const Part* PartFinder::finish(const decltype(Part::value)& value) {
   making_->value = value;
   if (making_->build) making_->build(stream_);
-  if (store_ != nullptr && store_->scratch == Maps::Scratch::released && !making_->scratch.empty()) {
+  if (store_ != nullptr && store_->lend && !making_->scratch.empty()) {
     making_->scratch.clear();
     making_->build = nullptr;
   }
@@ -114,7 +114,8 @@ void* PartFinder::allocate(size_t bytes, std::vector<MapPart::Block> Part::*list
     if (builds_ == Builds::all) (making_->*list).push_back({{std::shared_ptr<void>(), piece}, bytes});
     return piece;
   }
-  void* memory = (making_->*list).emplace_back(MapPart::Block{store_->allocate(bytes), bytes}).memory.get();
+  const Allocator& source = list == &Part::scratch && store_->lend ? store_->lend : store_->allocate;
+  void* memory = (making_->*list).emplace_back(MapPart::Block{source(bytes), bytes}).memory.get();
   const bool is_cpu = store_->device == std::pair(DeviceKind::cpu, 0);
   require_array("the allocator's memory", memory, bytes, is_cpu ? kArrayAlignment : Arena::kAlignment);
   return memory;

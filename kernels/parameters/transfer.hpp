@@ -54,6 +54,10 @@ constexpr void transfer_channel(const Transfer& transfer, int channel, Read read
   transfer.shift[channel] = offset - read(norm.mean, channel) * scale;
 }
 
+// To the arrays that the layer's pass has. Throws std::invalid_argument.
+Transfer import_of(const Layer& layer, const Parameters& parameters, const Arrays& arrays);
+
+void run_transfer(const Transfer& transfer, DeviceKind device, Stream stream);
 void transfer_on_gpu(const Transfer& transfer, cudaStream_t stream);
 void transfer_on_cpu(const Transfer& transfer);
 

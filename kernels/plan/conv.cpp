@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "kernels/choice/rule.hpp"
+#include "kernels/parameters/transfer.hpp"
 
 namespace latticebench {
 
@@ -44,8 +45,10 @@ struct Conv::Plan {
     workspace_bytes = call.workspace.bytes();
   }
 
-  Call walk(Step step, PartFinder& parts, const Arrays& arrays = {}, Stream stream = nullptr) const {
+  Call walk(Step step, PartFinder& parts, const Arrays& arrays = {}, Stream stream = nullptr,
+            const Transfer* parameters = nullptr) const {
     Call call{task, task.layer, picked.config, step, parts, arrays, stream};
+    call.parameters = parameters;
     if (task.layer.dtype == Dtype::tf32) round_tf32_inputs(call);
     picked.family->execute(call);
     return call;
@@ -134,6 +137,17 @@ void Conv::pack(const Arrays& arrays, Stream stream) const {
 
 void Conv::pack(Array weights, Array packed, Stream stream) const {
   pack({.weights = weights, .packed = packed}, stream);
+}
+
+void Conv::pack_parameters(const Parameters& parameters, const Arrays& arrays, Stream stream) const {
+  const Task& task = plan_->task;
+  const Transfer transfer = import_of(task.layer, parameters, arrays);
+  if (transfer.target == nullptr) return;
+  const Arrays checked = plan_->checked(Step::pack, arrays);
+  const bool is_direct = plan_->picked.family->packs_parameters(task.layer);
+  if (!is_direct) run_transfer(transfer, task.hardware.kind, stream);
+  PartFinder no_map;
+  plan_->walk(Step::pack, no_map, checked, stream, is_direct ? &transfer : nullptr);
 }
 
 void Conv::run(const Map& map, const Arrays& arrays, Stream stream) const {

@@ -55,6 +55,8 @@ struct Offers {
 
 enum class Step { plan, pack, run, count_flop };
 
+struct Transfer;
+
 // One walk through a family's execute(). Every step takes the same memory and map parts in the same order, so
 // that the code which sizes them is the code which finds them. Only what the step is for may be launched.
 struct Call {
@@ -69,6 +71,8 @@ struct Call {
   Arena workspace{arrays.workspace.data};
   Traits traits{};
   std::optional<double> executed_flop{};
+  const Transfer* parameters =
+      nullptr;  // to pack in place of the weights, for a family that packs_parameters
 
   bool packs() const { return step == Step::pack; }
   bool runs() const { return step == Step::run; }
@@ -99,6 +103,9 @@ class Family {
   virtual ConfigName name_of_config(const Config& config) const {
     return ConfigName() << config.as<Setting>().name;
   }
+
+  // Whether it packs straight from a framework's parameters, which saves a launch and a copy.
+  virtual bool packs_parameters(const Layer& /*layer*/) const { return false; }
 
   virtual void execute(Call& call) const = 0;
 

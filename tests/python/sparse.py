@@ -25,12 +25,12 @@ def in_order(tensor):
     return tensor.indices[order], tensor.features[order]
 
 
-def assert_near(got, wanted, share=2e-5):
+def assert_near(got, wanted, share=2e-5, name=None):
     """Within a share of the largest value."""
     assert got.shape == wanted.shape
     largest = wanted.abs().max().item()
     assert largest > 0
-    assert (got.double() - wanted.double()).abs().max().item() <= share * largest
+    assert (got.double() - wanted.double()).abs().max().item() <= share * largest, name
 
 
 def results_of(model, tensor):
@@ -50,7 +50,7 @@ def assert_same_results(got, wanted, share=2e-5):
     assert got.keys() == wanted.keys()
     for name, value in wanted.items():
         if share and value.is_floating_point():
-            assert_near(got[name], value, share)
+            assert_near(got[name], value, share, name)
         else:
             assert torch.equal(got[name], value), name
 

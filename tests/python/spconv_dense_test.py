@@ -59,7 +59,7 @@ def test_a_grouped_convolution_is_pytorchs_in_each_dtype(kind, channels, groups,
 @pytest.mark.parametrize("dtype", SHARES)
 @pytest.mark.parametrize("window", [(2, 2, 0), (3, 2, 1), (3, 1, 1)])
 def test_a_pool_takes_the_mean_or_the_maximum_of_the_rows_present(window, dtype):
-    x = cloud(channels=6, rows=1500, dtype=dtype)
+    x = cloud(shape=(12, 19, 15), channels=6, rows=1500, dtype=dtype)
     present = x.replace_feature(torch.ones_like(x.features, dtype=torch.float64)).dense()
 
     def mean(grid, _):

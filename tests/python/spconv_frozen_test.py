@@ -22,7 +22,7 @@ class Calls(TorchDispatchMode):
     def __init__(self, monkeypatch):
         super().__init__()
         self.counts = collections.Counter()
-        for name in "forward", "count_distinct", "find_rows", "build_maps":
+        for name in "forward", "count_distinct", "find_rows", "run_steps":
             monkeypatch.setattr(native, name, self.counting(name, getattr(native, name)))
 
     def counting(self, name, function):
@@ -70,9 +70,9 @@ def test_fused_and_frozen_models_agree_with_the_plain_one_on_clouds_of_any_size(
 
 
 def test_a_layer_is_one_call_and_freezing_leaves_no_arithmetic_to_pytorch(calls):
-    model, rows = unet().eval(), {"forward": 6, "count_distinct": 1, "find_rows": 1}
-    assert calls.of(model, cloud()) == rows | {"batch_norm": 1, "add": 2, "relu": 2}
-    assert calls.of(sp.freeze(model), cloud()) == rows | {"build_maps": 1}
+    model, rows = unet().eval(), {"count_distinct": 1, "find_rows": 1}
+    assert calls.of(model, cloud()) == rows | {"forward": 6, "batch_norm": 1, "add": 2, "relu": 2}
+    assert calls.of(sp.freeze(model), cloud()) == rows | {"run_steps": 2}
     assert calls.of(model.train(), cloud())["batch_norm"] == 6
 
 
@@ -185,6 +185,7 @@ BODIES = {
     )
 } | {
     "adds a row": lambda self, x: self.first(x) + self.row,
+    "adds one row to all": lambda self, x: x.replace_feature(self.row[None] + self.first(x).features),
     "adds a number": lambda self, x: self.first(x) + 2.0,
     "adds itself": lambda self, x: (y := self.first(x)) + y,
     "scales its residual": lambda self, x: x.replace_feature(
@@ -228,7 +229,7 @@ def test_inside_a_model_that_cannot_be_traced_the_blocks_are_fused(calls):
     model, batch = Detector().to(DEVICE).eval(), {"features": cloud().features, "coords": cloud().indices}
     frozen = sp.freeze(model)
     assert_near(frozen(batch=batch)["out"].features, model(batch)["out"].features)
-    assert calls.of(frozen, batch) == {"forward": 3, "build_maps": 3, "count_distinct": 1}
+    assert calls.of(frozen, batch) == {"run_steps": 3, "count_distinct": 1}
 
 
 def test_a_frozen_model_is_a_snapshot_that_can_be_copied_stored_and_converted():

@@ -34,7 +34,8 @@ int launches_served(const ScheduleShape& schedule, const Task& task) {
   const int usual_splits = ceil_div(task.rows_out, kUsualTileRows) <= task.hardware.processors ? 2 : 1;
   const bool is_usual = task.rows_in == task.rows_out && schedule.ordering == Ordering::sorted &&
                         schedule.tile_rows == kUsualTileRows && schedule.splits == usual_splits;
-  return is_usual ? 8 : 2;
+  const int sharing = task.sites.launches > 0 ? task.sites.launches : 8;
+  return is_usual ? sharing : std::min(sharing, 2);
 }
 
 }  // namespace

@@ -14,7 +14,9 @@ const char* pack_gemm_weights(Call& call, const ImplicitGemm& gemm) {
     if (call.packs()) dequantise_weights(call.layer.dtype, weights, dequantised, call.stream);
     plain = dequantised;
   }
-  if (call.packs()) gemm.pack(plain, packed, call.stream);
+  if (call.packs())
+    call.parameters != nullptr ? gemm.pack(*call.parameters, packed, call.stream)
+                               : gemm.pack(plain, packed, call.stream);
   return packed;
 }
 
@@ -43,6 +45,10 @@ class Implicit final : public Family {
     return config.as<GemmChoice>().variant();
   }
   ConfigName name_of_config(const Config& config) const override { return config.as<GemmChoice>().name(); }
+
+  bool packs_parameters(const Layer& layer) const override {
+    return size_of(layer.dtype) == 2 && !layer.normalises();
+  }
 
   void execute(Call& call) const override {
     const auto choice = call.config.as<GemmChoice>();

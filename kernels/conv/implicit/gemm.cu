@@ -124,6 +124,10 @@ void ImplicitGemm::pack(const void* plain_weights, void* packed, cudaStream_t st
   pack_weights(problem_.dtype, weights, packing_, packed, stream);
 }
 
+void ImplicitGemm::pack(const Transfer& parameters, void* packed, cudaStream_t stream) const {
+  pack_parameters(parameters, packing_, packed, stream);
+}
+
 void ImplicitGemm::run(const Schedule& schedule, const void* sources, const void* packed,
                        const Epilogue& epilogue, void* targets, void* workspace, cudaStream_t stream) const {
   if (schedule.tiles == 0) return;

@@ -34,6 +34,7 @@ class ImplicitGemm {
   double flop_per_row() const;
 
   void pack(const void* plain_weights, void* packed, cudaStream_t stream) const;
+  void pack(const Transfer& parameters, void* packed, cudaStream_t stream) const;
   // The schedule has the kernel's tile_rows and this object's splits. All arrays are 16-byte aligned.
   // The workspace may hold anything, and serves one stream at a time.
   void run(const Schedule& schedule, const void* sources, const void* packed, const Epilogue& epilogue,

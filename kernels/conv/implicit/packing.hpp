@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/conv/epilogue.hpp"
+#include "kernels/parameters/transfer.hpp"
 
 namespace latticebench::kernels {
 
@@ -45,5 +46,7 @@ struct Packing {
 // Plain weights only. Grouped ones become block-diagonal.
 void pack_weights(Dtype dtype, const Weights& weights, const Packing& packing, void* packed,
                   cudaStream_t stream);
+// The same for 16-bit layers from a framework's weights, and with them the rest of the transfer.
+void pack_parameters(const Transfer& transfer, const Packing& packing, void* packed, cudaStream_t stream);
 
 }  // namespace latticebench::kernels

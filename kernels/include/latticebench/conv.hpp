@@ -7,6 +7,7 @@
 #include <latticebench/arrays.hpp>
 #include <latticebench/maps.hpp>
 #include <latticebench/numerics.hpp>
+#include <latticebench/parameters.hpp>
 #include <latticebench/variants.hpp>
 #include <memory>
 #include <optional>
@@ -44,6 +45,9 @@ class Conv {
   // Once per weights. Reads the weights, with their scales and offsets, and writes `packed`.
   void pack(const Arrays& arrays, Stream stream) const;
   void pack(Array weights, Array packed, Stream stream) const;
+  // The same from a framework's own order and element types; not for fp8 or quantised weights. Also writes
+  // the pass's `bias`, `channel_scale` and `channel_shift`, and may use `weights` as scratch memory.
+  void pack_parameters(const Parameters& parameters, const Arrays& arrays, Stream stream) const;
 
   // Writes every element of the pass's outputs. Of the weights it needs `packed` alone, unless they are
   // quantised or the pass is a normalised wgrad.

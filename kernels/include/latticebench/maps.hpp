@@ -23,7 +23,7 @@ struct MapPart {
   std::vector<Block> scratch;  // needed only while building
   bool waits = false;          // building it waits for the stream
   // Builds it again, as after new coordinates were written over the old. Its sources come first. Empty where
-  // the scratch memory was released.
+  // the scratch memory was only lent.
   std::function<void(Stream)> build;
 };
 
@@ -52,11 +52,9 @@ constexpr int kMostPairs = 2'000'000'000;
 // It trusts that rows do not change under one address or id, so make a new one for each cloud.
 class Maps {
  public:
-  // `released` gives a part's scratch memory back as soon as its building is enqueued, so the allocator must
-  // reuse memory in the stream's order.
-  enum class Scratch { kept, released };
-
-  Maps(Allocator allocate, Stream stream, Scratch scratch = Scratch::kept);
+  // With `lend`, scratch memory comes from there and goes back as soon as a part's building is enqueued, so
+  // it must be reused in the stream's order.
+  Maps(Allocator allocate, Stream stream, Allocator lend = {});
 
   // Starts with the parts that these have now. Those that it builds are its own, and go when it goes.
   Maps branch() const;

@@ -2,7 +2,7 @@
 
 #include <latticebench/arrays.hpp>
 
-// Between a convolution's parameters as a framework holds them and the arrays of the library.
+// A convolution's parameters as a framework holds them, for Conv::pack_parameters.
 namespace latticebench {
 
 // f32, f16 or bf16 values on the layer's device, with no more than their own alignment. Null if absent.
@@ -29,11 +29,6 @@ struct Parameters {
   Parameter bias;
   BatchNorm norm;
 };
-
-// Writes those of `weights`, `bias`, `channel_scale` and `channel_shift` that the layer's pass has, in one
-// launch. Not for fp8 or quantised weights.
-void import_parameters(const Layer& layer, const Parameters& parameters, const Arrays& arrays,
-                       DeviceKind device, Stream stream);
 
 // Copies wgrad's result into the framework's order. Both are fp32.
 void export_weight_gradient(const Layer& layer, Array grad_weights, WeightOrder order, Array exported,

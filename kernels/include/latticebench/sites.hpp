@@ -39,6 +39,7 @@ struct Sites {
   double density = kUnknown;      // edges per output row; it only guides the choice of kernel
   int64_t most_edges = kUnknown;  // a true bound saves memory in the kernels that list edges
   Points points{};
+  int launches = kUnknown;  // that will share the map, and so its cost; it only guides the choice of kernel
 };
 
 // The output rows of a strided or generative layer: every cell with an edge, in ascending order, and then

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "python/layers/interface.hpp"
+#include "python/layers/cloud.hpp"
 
 namespace latticebench::layers {
 

@@ -25,26 +25,55 @@ Allocator torch_allocator(const Torch& torch, DeviceKind device, int ordinal) {
   };
 }
 
+// Hands out one block piece by piece, and starts again when all the pieces have come back.
+class Slab {
+ public:
+  explicit Slab(Allocator allocate) : allocate_(std::move(allocate)) {}
+
+  std::shared_ptr<void> take(size_t bytes) {
+    constexpr size_t kAlignment = 256;
+    if (block_.use_count() == 1) used_ = 0;
+    const size_t start = used_, end = start + (bytes + kAlignment - 1) / kAlignment * kAlignment;
+    if (!block_ || end > size_) {
+      block_.reset();
+      block_ = allocate_(end);  // so that next time all of them fit
+      size_ = end;
+    }
+    used_ = end;
+    return {block_, static_cast<char*>(block_.get()) + start};
+  }
+
+ private:
+  Allocator allocate_;
+  std::shared_ptr<void> block_;
+  size_t size_ = 0, used_ = 0;
+};
+
 }  // namespace
 
-Cloud open_cloud(const Torch& torch, DeviceKind device, int ordinal, Stream stream, int threads) {
-  const Allocator allocate = torch_allocator(torch, device, ordinal);
-  return {device, ordinal, stream, threads, allocate, Maps(allocate, stream, Maps::Scratch::released)};
-}
+Cloud::Cloud(const Torch& torch, DeviceKind on_device, int on_ordinal, Stream on_stream, int cpu_threads)
+    : device(on_device),
+      ordinal(on_ordinal),
+      stream(on_stream),
+      threads(cpu_threads),
+      allocate(torch_allocator(torch, device, ordinal)),
+      lend([slab = std::make_shared<Slab>(allocate)](size_t bytes) { return slab->take(bytes); }),
+      maps(allocate, stream, lend) {}
 
-void enter(const Cloud& cloud) {
-  if (cloud.device == DeviceKind::cpu)
-    return omp_set_num_threads(getpid() == kFirstProcess ? cloud.threads : 1);
-  if (const int current = current_hardware(cloud.device).ordinal; current != cloud.ordinal)
-    throw std::runtime_error(
-        lb::text("the tensors are on GPU {}, but GPU {} is current", cloud.ordinal, current));
+std::unique_lock<std::mutex> Cloud::enter() const {
+  if (device == DeviceKind::cpu) {
+    omp_set_num_threads(getpid() == kFirstProcess ? threads : 1);
+  } else if (const int current = current_hardware(device).ordinal; current != ordinal) {
+    throw std::runtime_error(lb::text("the tensors are on GPU {}, but GPU {} is current", ordinal, current));
+  }
+  return std::unique_lock(*mutex);
 }
 
 int find_rows(const Cloud& cloud, const Geometry& geometry, Axes extent, const Rows& source, int4* found,
               int capacity) {
   Layer layer{.window = geometry.window(), .transposed = geometry.is_transposed, .support = geometry.support};
   layer.window.extent = extent;
-  const std::shared_ptr<void> scratch = cloud.allocate(output_rows_scratch_bytes(capacity));
+  const std::shared_ptr<void> scratch = cloud.lend(output_rows_scratch_bytes(capacity));
   return find_output_rows(layer, source, found, capacity, scratch.get(), cloud.stream);
 }
 

@@ -38,7 +38,7 @@ const char* guarded(const Action& action) noexcept {
 template <class Action>
 const char* guarded(const Cloud& cloud, const Action& action) noexcept {
   return guarded([&] {
-    enter(cloud);
+    const std::unique_lock lock = cloud.enter();
     return action();
   });
 }
@@ -58,7 +58,7 @@ const char* latticebench_use_tuning(const char* path, const char* const* gpus, s
 
 Cloud* latticebench_open_cloud(const Torch* torch, DeviceKind device, int ordinal, Stream stream,
                                int threads) {
-  return new Cloud(open_cloud(*torch, device, ordinal, stream, threads));
+  return new Cloud(*torch, device, ordinal, stream, threads);
 }
 
 Cloud* latticebench_branch_cloud(const Cloud* cloud) {
@@ -89,18 +89,16 @@ const char* latticebench_find_rows(Cloud* cloud, const Geometry* geometry, const
   });
 }
 
-const char* latticebench_build_maps(Cloud* cloud, int count, const Link* const* links,
-                                    const Operator* const* operators, bool deterministic) {
+const char* latticebench_run_steps(Cloud* cloud, const Step* steps, size_t count, const Link* links,
+                                   const Value* values, int inputs, bool deterministic) {
   return guarded(*cloud, [&] {
-    for (int i = 0; i < count; ++i) build_map(*cloud, *links[i], *operators[i], deterministic);
-    return "";
+    return run_steps(*cloud, {steps, count}, links, values, inputs, deterministic);
   });
 }
 
 const char* latticebench_forward(Cloud* cloud, const Link* link, const Operator* op, const void* features,
-                                 const void* residual, void* output, bool deterministic) {
-  return guarded(*cloud,
-                 [&] { return forward(*cloud, *link, *op, features, residual, output, deterministic); });
+                                 void* output, bool deterministic) {
+  return guarded(*cloud, [&] { return forward(*cloud, *link, *op, features, output, deterministic); });
 }
 
 const char* latticebench_backward(Cloud* cloud, const Link* link, const Operator* op,

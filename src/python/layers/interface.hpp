@@ -38,6 +38,7 @@ struct Operator {
   Op op;
   Dtype dtype;
   int channels_in, channels_out, groups;
+  int launches;  // that share its map; see Sites
   bool relu;
   Parameters parameters;
   KeptWeights* kept;  // null unless the parameters never change
@@ -53,14 +54,19 @@ struct Gradients {
   float* grad_bias;
 };
 
-// The maps of the tensors that come from one set of coordinates, on one device and stream.
-struct Cloud {
-  DeviceKind device;
-  int ordinal;
-  Stream stream;
-  int threads;
-  Allocator allocate;
-  Maps maps;
+// One convolution of a sequence. Values are numbered: first those that come from outside, then each step's.
+struct Step {
+  const Operator* op;
+  int link;
+  int source;
+  int residual;     // or -1
+  int last_reader;  // the last step that reads its output
+};
+
+// An array of features.
+struct Value {
+  void* data;  // of a step's output, null if no one outside wants it
+  int64_t rows;
 };
 
 }  // namespace latticebench::layers

@@ -3,7 +3,7 @@
 namespace latticebench::layers {
 namespace {
 
-Layer layer_of(const Link& link, const Operator& op, Pass pass) {
+Layer layer_of(const Link& link, const Operator& op, Pass pass, bool has_residual = false) {
   return {.channels_in = op.channels_in,
           .channels_out = op.channels_out,
           .dtype = op.dtype,
@@ -15,7 +15,8 @@ Layer layer_of(const Link& link, const Operator& op, Pass pass) {
           .op = op.op,
           .support = link.geometry.support,
           .bias = op.parameters.bias.values != nullptr,
-          .scale_shift = op.parameters.norm.mean.values != nullptr};
+          .scale_shift = op.parameters.norm.mean.values != nullptr,
+          .residual = has_residual};
 }
 
 size_t bytes_of(Role role, const Layer& layer) {
@@ -23,12 +24,12 @@ size_t bytes_of(Role role, const Layer& layer) {
   return shape ? shape->bytes() : 0;
 }
 
-ReadyWeights make_ready(const Cloud& cloud, const Layer& layer, const Conv& conv,
+ReadyWeights make_ready(const Cloud& cloud, const Allocator& allocate, const Layer& layer, const Conv& conv,
                         const Parameters& parameters) {
   constexpr size_t kAlignment = 256;
   const auto aligned = [](size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; };
   const size_t packed = aligned(conv.packed_bytes()), vector = aligned(sizeof(float) * layer.channels_out);
-  ReadyWeights ready{.dtype = layer.dtype, .memory = cloud.allocate(packed + 3 * vector)};
+  ReadyWeights ready{.memory = allocate(packed + 3 * vector)};
   char* const start = static_cast<char*>(ready.memory.get());
   Arrays& arrays = ready.arrays;
   arrays.packed = start;
@@ -36,28 +37,60 @@ ReadyWeights make_ready(const Cloud& cloud, const Layer& layer, const Conv& conv
   arrays.channel_scale = start + packed + vector;
   arrays.channel_shift = start + packed + 2 * vector;
 
-  const std::shared_ptr<void> plain = cloud.allocate(bytes_of(Role::weights, layer));
+  const std::shared_ptr<void> plain = cloud.lend(bytes_of(Role::weights, layer));
   arrays.weights = plain.get();
-  import_parameters(layer, parameters, arrays, cloud.device, cloud.stream);
-  conv.pack(arrays, cloud.stream);
+  conv.pack_parameters(parameters, arrays, cloud.stream);
   arrays.weights = nullptr;
   return ready;
 }
 
 void run(Cloud& cloud, const Conv& conv, const Map& map, Arrays arrays) {
   std::shared_ptr<void> workspace;
-  if (conv.workspace_bytes() > 0) workspace = cloud.allocate(conv.workspace_bytes());
+  if (conv.workspace_bytes() > 0) workspace = cloud.lend(conv.workspace_bytes());
   arrays.workspace = workspace.get();
   conv.run(map, arrays, cloud.stream);
 }
 
+Sites sites_of(const Link& link, const Operator& op) {
+  return {.input = link.source, .output = link.target, .launches = op.launches};
+}
+
+// A forward pass whose map is built.
+class Planned {
+ public:
+  Planned(Cloud& cloud, const Link& link, const Operator& op, bool has_residual, bool deterministic)
+      : op_(&op),
+        layer_(layer_of(link, op, Pass::forward, has_residual)),
+        chosen_(choose_kernel(cloud, layer_, sites_of(link, op), deterministic)),
+        map_(chosen_.conv.build_map(cloud.maps)) {}
+
+  std::string forward(Cloud& cloud, const void* features, const void* residual, void* output) const {
+    ReadyWeights ready;
+    if (layer_.is_conv()) {
+      ready = op_->kept != nullptr ? op_->kept->ready_for(cloud, layer_, chosen_.conv, op_->parameters)
+                                   : make_ready(cloud, cloud.lend, layer_, chosen_.conv, op_->parameters);
+    }
+    ready.arrays.features = features;
+    ready.arrays.residual = residual;
+    ready.arrays.output = output;
+    run(cloud, chosen_.conv, map_, ready.arrays);
+    return chosen_.name();
+  }
+
+ private:
+  const Operator* op_;
+  Layer layer_;
+  Chosen chosen_;
+  Map map_;
+};
+
 std::string dgrad(Cloud& cloud, const Link& link, const Operator& op, const Gradients& gradients,
                   bool deterministic) {
   const Layer layer = layer_of(link, op, Pass::dgrad);
-  const Chosen chosen = choose_kernel(cloud, layer, {link.source, link.target}, deterministic);
+  const Chosen chosen = choose_kernel(cloud, layer, sites_of(link, op), deterministic);
   const Map map = chosen.conv.build_map(cloud.maps);
   ReadyWeights ready;
-  if (layer.is_conv()) ready = make_ready(cloud, layer, chosen.conv, op.parameters);
+  if (layer.is_conv()) ready = make_ready(cloud, cloud.lend, layer, chosen.conv, op.parameters);
   run(cloud, chosen.conv, map,
       {.features = gradients.features,
        .grad_output = gradients.grad_output,
@@ -71,9 +104,9 @@ std::string wgrad(Cloud& cloud, const Link& link, const Operator& op, const Grad
                   bool deterministic) {
   Layer layer = layer_of(link, op, Pass::wgrad);
   layer.bias = gradients.grad_bias != nullptr;
-  const Chosen chosen = choose_kernel(cloud, layer, {link.source, link.target}, deterministic);
+  const Chosen chosen = choose_kernel(cloud, layer, sites_of(link, op), deterministic);
   const Map map = chosen.conv.build_map(cloud.maps);
-  const std::shared_ptr<void> sums = cloud.allocate(bytes_of(Role::grad_weights, layer));
+  const std::shared_ptr<void> sums = cloud.lend(bytes_of(Role::grad_weights, layer));
   run(cloud, chosen.conv, map,
       {.features = gradients.features,
        .grad_output = gradients.grad_output,
@@ -88,39 +121,57 @@ std::string wgrad(Cloud& cloud, const Link& link, const Operator& op, const Grad
 
 ReadyWeights KeptWeights::ready_for(const Cloud& cloud, const Layer& layer, const Conv& conv,
                                     const Parameters& parameters) {
-  const std::string kernel = conv.choice().variant + conv.choice().config;
+  const Choice& kernel = conv.choice();
   const std::lock_guard lock(mutex_);
-  ReadyWeights& latest = latest_[cloud.stream];
-  if (latest.kernel != kernel || latest.dtype != layer.dtype) {
+  Kept& latest = latest_[cloud.stream];
+  if (latest.kernel.variant != kernel.variant || latest.kernel.config != kernel.config) {
     latest = {};  // first, so that two copies are never held
-    latest = make_ready(cloud, layer, conv, parameters);
-    latest.kernel = kernel;
+    latest = {kernel, make_ready(cloud, cloud.allocate, layer, conv, parameters)};
   }
-  return latest;
+  return latest.weights;
 }
 
-void build_map(Cloud& cloud, const Link& link, const Operator& op, bool deterministic) {
-  choose_kernel(cloud, layer_of(link, op, Pass::forward), {link.source, link.target}, deterministic)
-      .conv.build_map(cloud.maps);
+std::string forward(Cloud& cloud, const Link& link, const Operator& op, const void* features, void* output,
+                    bool deterministic) {
+  return Planned(cloud, link, op, false, deterministic).forward(cloud, features, nullptr, output);
 }
 
-std::string forward(Cloud& cloud, const Link& link, const Operator& op, const void* features,
-                    const void* residual, void* output, bool deterministic) {
-  Layer layer = layer_of(link, op, Pass::forward);
-  layer.residual = residual != nullptr;
-  const Chosen chosen = choose_kernel(cloud, layer, {link.source, link.target}, deterministic);
-  const Map map = chosen.conv.build_map(cloud.maps);
-  ReadyWeights ready;
-  if (layer.is_conv()) {
-    ready = op.kept != nullptr ? op.kept->ready_for(cloud, layer, chosen.conv, op.parameters)
-                               : make_ready(cloud, layer, chosen.conv, op.parameters);
+std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* links, const Value* given,
+                      int inputs, bool deterministic) {
+  const int count = static_cast<int>(steps.size());
+  std::vector<Value> values(given, given + inputs + count);
+  const std::span outputs = std::span(values).subspan(inputs);
+  std::vector<Planned> plans;
+  plans.reserve(count);
+  const bool lazy = getenv("LB_LAZY") != nullptr;
+  for (int index = 0; index < count; ++index) {
+    const Step& step = steps[index];
+    const Link& link = links[step.link];
+    outputs[index].rows = link.target.count;
+    if (values[step.source].rows != link.source.count ||
+        (step.residual >= 0 && values[step.residual].rows != link.target.count)) {
+      throw std::invalid_argument("a layer's features, or what is added to its output, are of other rows");
+    }
+    if (!lazy) plans.emplace_back(cloud, link, *step.op, step.residual >= 0, deterministic);
   }
-  Arrays& arrays = ready.arrays;
-  arrays.features = features;
-  arrays.residual = residual;
-  arrays.output = output;
-  run(cloud, chosen.conv, map, arrays);
-  return chosen.name();
+
+  std::vector<std::shared_ptr<void>> memory(count);
+  std::string names;
+  for (int index = 0; index < count; ++index) {
+    const Step& step = steps[index];
+    Value& output = outputs[index];
+    if (lazy) plans.emplace_back(cloud, links[step.link], *step.op, step.residual >= 0, deterministic);
+    if (output.data == nullptr) {
+      memory[index] = cloud.allocate(output.rows * step.op->channels_out * size_of(step.op->dtype));
+      output.data = memory[index].get();
+    }
+    const void* residual = step.residual >= 0 ? values[step.residual].data : nullptr;
+    names += plans[index].forward(cloud, values[step.source].data, residual, output.data) + '\n';
+    for (const int read : {step.source - inputs, step.residual - inputs}) {
+      if (read >= 0 && steps[read].last_reader == index) memory[read].reset();
+    }
+  }
+  return names;
 }
 
 std::string backward(Cloud& cloud, const Link& link, const Operator& op, const Gradients& gradients,

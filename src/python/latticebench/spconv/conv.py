@@ -1,6 +1,7 @@
 """The convolutions."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,20 +10,24 @@ from torch import Tensor, nn
 from . import constants, native, passes
 from .core import ConvAlgo, SparseConvTensor, expand_nd
 from .layer import WindowLayer
-from .passes import Task
+from .operators import ELEMENTS, LatestOperator, Operator, places_of
 from .rows import Link
+
+# How many launches a layer guesses will share its map. More would favour sorted maps, whose building keeps
+# the host busier than they save the GPU.
+INFERENCE_LAUNCHES, TRAINING_LAUNCHES = 2, 4
 
 
 def autocast_dtype(values: Tensor) -> torch.dtype | None:
     device = "cuda" if values.is_cuda else "cpu"
-    is_cast = torch.is_autocast_enabled(device) and values.dtype in passes.ELEMENTS
+    is_cast = torch.is_autocast_enabled(device) and values.dtype in ELEMENTS
     return torch.get_autocast_dtype(device) if is_cast else None
 
 
 def cast_for(weight: Tensor, features: Tensor) -> Tensor:
     """The library casts the weight as it packs it."""
     if dtype := autocast_dtype(features):
-        return features.to(dtype)
+        return features if features.dtype == dtype else features.to(dtype)
     if weight.dtype != features.dtype:
         raise TypeError(f"the features are {features.dtype}, but the weight is {weight.dtype}")
     return features
@@ -86,6 +91,10 @@ class SparseConvolution(WindowLayer):
             "bias", nn.Parameter(self.weight.new_empty(self.out_channels)) if bias else None
         )
         self.reset_parameters()
+        self._latest = LatestOperator()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_latest": LatestOperator()})
 
     def reset_parameters(self) -> None:
         """As PyTorch's dense convolutions, so that one seed gives spconv's values."""
@@ -125,31 +134,87 @@ class SparseConvolution(WindowLayer):
         output._features = self._activate(values) if self.has_activation() else values
         return output
 
-    def task_for(self, weight: Tensor, dtype: torch.dtype) -> Task:
+    def weight_and_bias(self) -> tuple[Tensor, Tensor | None]:
+        own = self._parameters
+        try:
+            return own["weight"], own["bias"]  # ten times as quick as the attributes
+        except KeyError:  # one is parametrised, pruned or sharded
+            return self.weight, self.bias
+
+    def make_operator(
+        self,
+        dtype: torch.dtype,
+        device: torch.device,
+        parameters: Sequence[Any],
+        epsilon: float,
+        relu: bool,
+        launches: int,
+    ) -> Operator:
+        """From a weight, a bias, and a batch norm's four vectors if there is one."""
+        weight, bias, *vectors = parameters
         shape = self.out_channels, *self.kernel_size, self.in_channels // self.groups
         if weight.shape != shape:
             raise ValueError(f"the weight must be {list(shape)}, not {list(weight.shape)}")
-        precision = passes.element_of("the features", dtype)
-        if precision == native.FP32 and constants.SPCONV_ALLOW_TF32 and weight.is_cuda:
-            precision = native.TF32
+        operator = self._bare_operator(dtype, device, weight, bias)
+        operator.native.relu, operator.native.launches = relu, launches
+        if vectors:
+            operator.set_norm(vectors, epsilon)
+        return operator
+
+    def _bare_operator(
+        self, dtype: torch.dtype, device: torch.device, weight: Tensor, bias: Tensor | None
+    ) -> Operator:
+        channels = self.in_channels, self.out_channels, self.groups
+        operator = Operator(native.CONV, dtype, device, channels, self.latest_kernels)
         # spconv reads a 1x1 layer's weight as if it were [in, out], and its checkpoints rely on that.
         order = native.TAPS_IN_OUT if self.conv1x1 and self.groups == 1 else native.OUT_TAPS_IN
-        channels = self.in_channels, self.out_channels, self.groups
-        return Task(native.CONV, precision, *channels, order, self.latest_kernels)
+        operator.set_weights(weight, order, bias)
+        return operator
+
+    def operator_for(
+        self,
+        link: Link,
+        dtype: torch.dtype,
+        parameters: Sequence[Any],
+        epsilon: float = 0,
+        relu: bool = False,
+    ) -> Operator:
+        """The last one again if it can be. It holds no values: the library packs them anew in each call."""
+        launches = TRAINING_LAUNCHES if torch.is_grad_enabled() else INFERENCE_LAUNCHES
+        device, latest = link.cloud.device, self._latest
+        sources = (
+            places_of(parameters),
+            dtype,
+            device,
+            epsilon,
+            relu,
+            launches,
+            link.geometry,
+            constants.SPCONV_ALLOW_TF32,
+        )
+        known, operator = latest.entry
+        if known != sources:
+            operator = self.make_operator(dtype, device, parameters, epsilon, relu, launches)
+            if not operator.copies:
+                latest.entry = sources, operator
+        return operator
 
     def convolve(self, link: Link, features: Tensor) -> Tensor:
-        weight, bias = self.weight, self.bias
+        weight, bias = parameters = self.weight_and_bias()
         features = cast_for(weight, features)
-        task = self.task_for(weight, features.dtype)
+        operator = self.operator_for(link, features.dtype, parameters)
         if link.detour is None or link.detour.centre is None:
-            return passes.apply_to_cells(task, link, features, weight, bias)
+            return passes.apply(operator, link, features, weight, bias)
         # Each row of a repeated cell keeps its own features under the centre tap.
         taps = weight.flatten(1, -2)
         centre = taps.shape[1] // 2
         around = taps.clone()
         around[:, centre] = 0
-        own = passes.apply(task, link.detour.centre, features, taps[:, centre], bias)
-        return own + passes.apply_to_cells(task, link, features, around)
+        own, others = (
+            passes.apply(self._bare_operator(features.dtype, operator.device, *part), edges, features, *part)
+            for edges, part in [(link.detour.centre, (taps[:, centre], bias)), (link, (around, None))]
+        )
+        return own + others
 
 
 class _Regular(SparseConvolution):

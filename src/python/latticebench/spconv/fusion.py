@@ -1,104 +1,68 @@
-"""A convolution and the modules after it as one kernel, in inference."""
+"""A convolution and the modules after it as one kernel, in inference. Every microsecond here shows."""
 
-import functools
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as registry
 
+from . import passes
 from .conv import SparseConvolution, cast_for
 from .core import SparseConvTensor
-from .passes import Operator, aligned, require_features
-from .rows import Link
 from .wrappers import OnFeatures
 
 # As they are now, since a later patch of a class wants its calls.
 CONVOLVE = SparseConvolution.forward
 NORMALISE = nn.BatchNorm1d.forward, nn.SyncBatchNorm.forward, OnFeatures.forward
 RECTIFY = nn.ReLU.forward, OnFeatures.forward
+NORMS = nn.BatchNorm1d, nn.SyncBatchNorm
 
 
 def all_are_watched() -> bool:
     return bool(registry._global_forward_hooks or registry._global_forward_pre_hooks)
 
 
-def is_watched(module: nn.Module) -> bool:
+def is_watched(module: nn.Module) -> Any:
     """Whether anyone could tell that it was not called."""
-    return bool(module._forward_hooks or module._forward_pre_hooks) or "forward" in module.__dict__
+    own = module.__dict__
+    return own["_forward_hooks"] or own["_forward_pre_hooks"] or "forward" in own
 
 
 def is_plain_conv(module: Any) -> bool:
-    return getattr(type(module), "forward", None) is CONVOLVE and not module.has_activation()
+    return type(module).forward is CONVOLVE and not module.has_activation()
 
 
-def is_fixed_norm(module: Any) -> bool:
-    return (
-        isinstance(module, nn.BatchNorm1d | nn.SyncBatchNorm)
-        and type(module).forward in NORMALISE
-        and not module.training
-        and module.track_running_stats
-        and module.running_var is not None
-        and not is_watched(module)
-    )
+def norm_vectors(module: Any) -> Sequence[Tensor | None] | None:
+    """The mean, variance, gain and offset of a batch norm that uses them, and that no one watches."""
+    if not isinstance(module, NORMS) or type(module).forward not in NORMALISE or is_watched(module):
+        return None
+    own = module.__dict__
+    buffers, parameters = own["_buffers"], own["_parameters"]
+    try:
+        vectors = buffers["running_mean"], buffers["running_var"], parameters["weight"], parameters["bias"]
+    except KeyError:  # it is parametrised or sharded
+        return None
+    return None if own["training"] or vectors[0] is None or vectors[1] is None else vectors
 
 
 def is_relu(module: Any) -> bool:
     return isinstance(module, nn.ReLU) and type(module).forward in RECTIFY and not is_watched(module)
 
 
-class Fused:
-    """relu(norm(conv(features)) + residual), where each step but the first is optional."""
-
-    def __init__(self, conv: SparseConvolution, norm: nn.Module | None = None, relu: bool = False) -> None:
-        self.conv = conv
-        self.norm = norm
-        self.relu = relu
-        self.add: Callable[[Tensor, Any], Tensor] = operator.add
-
-    @functools.cached_property
-    def weight(self) -> Tensor:
-        """Not read before the first run: while a block is traced, it is a proxy."""
-        return self.conv.weight
-
-    def operator(self, dtype: torch.dtype, device: torch.device) -> Operator:
-        task = self.conv.task_for(self.weight, dtype)
-        return Operator(task, device, self.weight, self.conv.bias, self.norm, self.relu)
-
-    def run(self, link: Link, features: Tensor, *residual: Any) -> Tensor:
-        features = cast_for(self.weight, features)
-        if link.detour or (residual and not self._takes(residual[0], link, features)):
-            return self._run_apart(link, features, *residual)
-        require_features(features, link.source_count, self.conv.in_channels, link)
-        return self.operator(features.dtype, link.cloud.device).run(
-            link, aligned(features), *map(aligned, residual)
-        )
-
-    def _takes(self, residual: Any, link: Link, features: Tensor) -> bool:
-        return (
-            type(residual) is Tensor
-            and residual.shape == (link.target_count, self.conv.out_channels)
-            and residual.dtype == features.dtype
-            and residual.device == link.cloud.device
-        )
-
-    def _run_apart(self, link: Link, features: Tensor, *residual: Any) -> Tensor:
-        values = self.conv.convolve(link, features)
-        if self.norm is not None:
-            values = self.norm(values)
-        if residual:
-            values = self.add(values, *residual)
-        return values.relu_() if self.relu else values
-
-
 @torch.compiler.disable
-def run_fused(modules: Sequence[Any], x: SparseConvTensor) -> tuple[SparseConvTensor, int]:
-    """Runs the plain convolution that comes first with what it can take of the rest, and counts them."""
-    conv, *rest = modules
-    norm = rest.pop(0) if rest and is_fixed_norm(rest[0]) else None
-    relu = bool(rest) and is_relu(rest[0])
+def run_fused(conv: SparseConvolution, waiting: list[Any], x: SparseConvTensor) -> SparseConvTensor:
+    """Takes what it can off the end of `waiting`, the modules that follow in reverse order."""
     link, y = conv.follow(x)
-    y._features = Fused(conv, norm, relu).run(link, x._features)
-    return y, 1 + (norm is not None) + relu
+    if link.detour:
+        y._features = conv.convolve(link, x._features)
+        return y
+    vectors = norm_vectors(waiting[-1]) if waiting else None
+    epsilon = waiting.pop().eps if vectors else 0
+    if relu := bool(waiting) and is_relu(waiting[-1]):
+        waiting.pop()
+    parameters = conv.weight_and_bias()
+    features = cast_for(parameters[0], x._features)
+    operator = conv.operator_for(link, features.dtype, (*parameters, *(vectors or ())), epsilon, relu)
+    y._features = passes.forward(operator, link, passes.checked(features, link.source_count, operator))
+    return y

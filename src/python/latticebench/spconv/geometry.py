@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from . import native, ops
 
@@ -34,10 +34,13 @@ class Geometry:
         self.support = support
         self.kernel, self.stride, self.padding, self.dilation = kernel, stride, padding, dilation
         self.output_padding = output_padding
+        self.sizes = kernel, stride, padding, dilation, output_padding
         self.is_submanifold = support == native.SUBMANIFOLD
         self.is_transposed = support in (native.INVERSE, native.GENERATE)
-        window = three(kernel, 1), three(stride, 1), three(padding, 0), three(dilation, 1)
-        self.native = native.Geometry(support, self.is_transposed, *map(tuple, window))
+        window = three(kernel, 1) + three(stride, 1) + three(padding, 0) + three(dilation, 1)
+        self.native = native.GEOMETRY.pack(support, self.is_transposed, *window)
+        # The library's bound for a transposed layer's rows counts the dilation, and no output padding.
+        self.overshoots = self.is_transposed and (max(dilation) > 1 or any(output_padding))
         steps = zip(kernel, stride, dilation, strict=True)
         # The most output rows that one input row has an edge to.
         self.fan_out = math.prod(
@@ -45,22 +48,24 @@ class Geometry:
         )
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        return geometry_of, (self.support, *self._sizes())
+        return geometry_of, (self.support, *self.sizes)
 
-    def _sizes(self) -> tuple[Sizes, ...]:
-        return self.kernel, self.stride, self.padding, self.dilation, self.output_padding
-
+    @functools.cached_property
     def inverse(self) -> "Geometry":
-        return geometry_of(native.TARGET if self.is_transposed else native.INVERSE, *self._sizes())
+        return geometry_of(native.TARGET if self.is_transposed else native.INVERSE, *self.sizes)
 
-    def output_shape(self, shape: Sequence[int]) -> list[int]:
-        if self.is_transposed:
-            sizes = ops.get_deconv_output_size(shape, *self._sizes())
-        else:
-            sizes = ops.get_conv_output_size(shape, *self._sizes()[:4])
-        if min(sizes) < 1:
-            raise ValueError(f"the layer turns a spatial_shape of {list(shape)} into {sizes}")
-        return sizes
+
+@functools.lru_cache(maxsize=1024)
+def bounds_of(geometry: Geometry, *shape: int) -> tuple[bytes, Sizes]:
+    """The extent for the library, and the output's spatial shape."""
+    if geometry.is_transposed:
+        sizes = ops.get_deconv_output_size(shape, *geometry.sizes)
+        extent = [size + extra for size, extra in zip(shape, geometry.output_padding, strict=True)]
+    else:
+        sizes, extent = ops.get_conv_output_size(shape, *geometry.sizes[:4]), list(shape)
+    if min(sizes) < 1:
+        raise ValueError(f"the layer turns a spatial_shape of {list(shape)} into {sizes}")
+    return native.AXES.pack(*three(extent, 1)), tuple(sizes)
 
 
 @functools.cache

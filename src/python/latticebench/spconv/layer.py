@@ -34,13 +34,9 @@ class NativeModule(SparseModule):
         super().__setstate__({"latest_kernels": {}, "output_padding": [0] * state.get("ndim", 0)} | state)
 
 
-def require_sparse(layer: nn.Module, value: object) -> None:
-    if not isinstance(value, SparseConvTensor):
-        kind = type(value)
-        raise TypeError(
-            f"{type(layer).__name__} takes a latticebench.spconv.SparseConvTensor, "
-            f"not a {kind.__module__}.{kind.__name__}"
-        )
+def not_sparse(layer: nn.Module, value: object) -> TypeError:
+    given = f"{type(value).__module__}.{type(value).__name__}"
+    return TypeError(f"{type(layer).__name__} takes a latticebench.spconv.SparseConvTensor, not a {given}")
 
 
 class WindowLayer(NativeModule):
@@ -92,7 +88,8 @@ class WindowLayer(NativeModule):
 
     def follow(self, x: SparseConvTensor) -> tuple[Link, SparseConvTensor]:
         """The layer's edges, and its output with the input's features still in it."""
-        require_sparse(self, x)
+        if not isinstance(x, SparseConvTensor):
+            raise not_sparse(self, x)
         rows = x.rows()
         if rows.axes != self.ndim:
             raise ValueError(f"{type(self).__name__} got a tensor with {rows.axes} axes")
@@ -110,7 +107,7 @@ class WindowLayer(NativeModule):
             sizes = self.kernel_size, self.stride, self.padding, self.dilation, self.output_padding
             geometry = geometry_of(native.GENERATE if self.transposed else native.COVER, *map(tuple, sizes))
             link, target, shape = rows.generate(geometry, x.spatial_shape)
-            y._rows, y.spatial_shape = target, shape.copy()
+            y._rows, y.spatial_shape = target, list(shape)
             if self.record_voxel_count:
                 self._buffers[VOXEL_COUNT].clamp_(min=target.count)
         if earlier is not None:
@@ -128,17 +125,19 @@ class WindowLayer(NativeModule):
             )
 
     def _go_back(self, undone: IndiceData | None, rows: Rows, y: SparseConvTensor) -> Link:
-        key = f"the indice_key {self.indice_key!r}"
-        if undone is None or undone.is_subm:
-            raise ValueError(f"an inverse layer undoes a strided one, and none before it had {key}")
-        if undone.ksize != self.kernel_size:
+        key = self.indice_key
+        if undone is None or undone.geometry.is_submanifold:
             raise ValueError(
-                f"the layer with {key} has a kernel_size of {undone.ksize}, not {self.kernel_size}"
+                f"an inverse layer undoes a strided one, and none before it had the indice_key {key!r}"
+            )
+        if undone.geometry.kernel != tuple(self.kernel_size):
+            raise ValueError(
+                f"the layer with {key!r} has a kernel_size of {undone.ksize}, not {self.kernel_size}"
             )
         if undone.target.count != rows.count or undone.out_spatial_shape != list(y.spatial_shape):
             raise ValueError(
-                f"an inverse layer needs the rows and spatial_shape that the layer with {key} gave"
+                f"an inverse layer needs the rows and spatial_shape that the layer with {key!r} gave"
             )
         y._rows = target = undone.source.on_current_stream()
         y.spatial_shape = undone.spatial_shape
-        return rows.link_to(target, undone.geometry.inverse())
+        return rows.link_to(target, undone.geometry.inverse)

@@ -69,23 +69,21 @@ class SparseSequential(SparseModule):
         return list(self)[idx]
 
     def forward(self, input: Any) -> Any:
-        modules = list(self._modules.values())
         may_fuse = not torch.is_grad_enabled() and not fusion.all_are_watched()
-        while modules:
-            module, done = modules[0], 1
-            is_sparse = isinstance(input, SparseConvTensor)
-            if (
-                may_fuse
-                and type(input) is SparseConvTensor
-                and fusion.is_plain_conv(module)
-                and not fusion.is_watched(module)
-            ):
-                input, done = fusion.run_fused(modules[:3], input)
-            elif is_sparse and not is_spconv_module(module):
-                input = input.replace_feature(module(input.features))
+        waiting = list(reversed(self._modules.values()))
+        while waiting:
+            module = waiting.pop()
+            if may_fuse and type(input) is SparseConvTensor and not fusion.is_watched(module):
+                if type(module) is SparseSequential:
+                    waiting += reversed(module._modules.values())
+                    continue
+                if fusion.is_plain_conv(module):
+                    input = fusion.run_fused(module, waiting, input)
+                    continue
+            if isinstance(input, SparseConvTensor) and not is_spconv_module(module):
+                input = input.replace_feature(module(input._features))
             else:
                 input = module(input)
-            modules = modules[done:]
         return input
 
 

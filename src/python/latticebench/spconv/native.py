@@ -1,7 +1,8 @@
 """The library's functions for the layers, and the structs of src/python/layers/interface.hpp."""
 
 import ctypes
-from ctypes import POINTER, Structure, c_bool, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
+import struct
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_float, c_int, c_size_t, c_void_p
 from importlib import resources
 from typing import Any
 
@@ -15,8 +16,6 @@ SUBMANIFOLD, COVER, TARGET, INVERSE, GENERATE = 0, 1, 3, 4, 5
 OUT_TAPS_IN, TAPS_IN_OUT = 0, 1
 
 MOST_ROWS = 250_000_000
-
-Axes = c_int * 3
 
 
 def fields(**kinds: Any) -> list[tuple[str, Any]]:
@@ -34,18 +33,12 @@ class Torch(Structure):
     )
 
 
-class Rows(Structure):
-    _fields_ = fields(coords=c_void_p, count=c_int, device=c_int, id=c_uint64)
-
-
-class Geometry(Structure):
-    _fields_ = fields(
-        support=c_int, is_transposed=c_bool, kernel=Axes, stride=Axes, padding=Axes, dilation=Axes
-    )
-
-
-class Link(Structure):
-    _fields_ = fields(geometry=Geometry, source=Rows, target=Rows)
+# Those that are made for each cloud are packed as bytes, which is ten times as quick.
+AXES = struct.Struct("3i")
+ROWS = struct.Struct("PiiQ")  # coords, count, device, id
+GEOMETRY = struct.Struct("i?12i")  # support, is_transposed, kernel, stride, padding, dilation
+GRADIENTS = struct.Struct("6P")  # features, output, grad_output, grad_features, grad_weights, grad_bias
+# A Link is a GEOMETRY and two ROWS.
 
 
 class Parameter(Structure):
@@ -67,21 +60,15 @@ class Operator(Structure):
         channels_in=c_int,
         channels_out=c_int,
         groups=c_int,
+        launches=c_int,
         relu=c_bool,
         parameters=Parameters,
         kept=c_void_p,
     )
 
 
-class Gradients(Structure):
-    _fields_ = fields(
-        features=c_void_p,
-        output=c_void_p,
-        grad_output=c_void_p,
-        grad_features=c_void_p,
-        grad_weights=c_void_p,
-        grad_bias=c_void_p,
-    )
+class Step(Structure):
+    _fields_ = fields(op=POINTER(Operator), link=c_int, source=c_int, residual=c_int, last_reader=c_int)
 
 
 _library = ctypes.CDLL(str(resources.files("latticebench") / "libharness.so"))
@@ -98,17 +85,11 @@ branch_cloud = _function("branch_cloud", c_void_p, c_void_p)
 close_cloud = _function("close_cloud", None, c_void_p)
 open_kept_weights = _function("open_kept_weights", c_void_p)
 close_kept_weights = _function("close_kept_weights", None, c_void_p)
-count_distinct = _function("count_distinct", c_char_p, c_void_p, POINTER(Rows), POINTER(c_int))
-find_rows = _function(
-    "find_rows", c_char_p, c_void_p, POINTER(Geometry), POINTER(Axes), POINTER(Rows), c_void_p, POINTER(c_int)
-)
-build_maps = _function("build_maps", c_char_p, c_void_p, c_int, c_void_p, c_void_p, c_bool)
-forward = _function(
-    "forward", c_char_p, c_void_p, POINTER(Link), POINTER(Operator), c_void_p, c_void_p, c_void_p, c_bool
-)
-backward = _function(
-    "backward", c_char_p, c_void_p, POINTER(Link), POINTER(Operator), POINTER(Gradients), c_bool
-)
+count_distinct = _function("count_distinct", c_char_p, c_void_p, c_char_p, POINTER(c_int))
+find_rows = _function("find_rows", c_char_p, c_void_p, c_char_p, c_char_p, c_char_p, c_void_p, POINTER(c_int))
+run_steps = _function("run_steps", c_char_p, c_void_p, c_void_p, c_size_t, c_char_p, c_char_p, c_int, c_bool)
+forward = _function("forward", c_char_p, c_void_p, c_char_p, POINTER(Operator), c_void_p, c_void_p, c_bool)
+backward = _function("backward", c_char_p, c_void_p, c_char_p, POINTER(Operator), c_char_p, c_bool)
 
 
 def failure() -> Exception:

@@ -7,14 +7,15 @@ from torch import Tensor
 
 from . import native, passes
 from .core import ConvAlgo, SparseConvTensor
-from .layer import NativeModule, WindowLayer, require_sparse
+from .layer import NativeModule, WindowLayer, not_sparse
+from .operators import Operator
 from .rows import Link
 
 
-def pool_task(op: int, features: Tensor, layer: NativeModule) -> passes.Task:
+def pool(op: int, link: Link, features: Tensor, layer: NativeModule) -> Tensor:
     channels = features.shape[-1]
-    dtype = passes.element_of("the features", features.dtype)
-    return passes.Task(op, dtype, channels, channels, 1, native.OUT_TAPS_IN, layer.latest_kernels)
+    operator = Operator(op, features.dtype, link.cloud.device, (channels, channels, 1), layer.latest_kernels)
+    return passes.apply(operator, link, features)
 
 
 class WindowPool(WindowLayer):
@@ -53,7 +54,7 @@ class WindowPool(WindowLayer):
         return output
 
     def pool(self, link: Link, features: Tensor) -> Tensor:
-        return passes.apply_to_cells(pool_task(self.op, features, self), link, features)
+        return pool(self.op, link, features, self)
 
 
 class SparseMaxPool(WindowPool):
@@ -121,11 +122,10 @@ class SparseGlobalMaxOrAvgPool(NativeModule):
 
     @torch.compiler.disable
     def forward(self, input: SparseConvTensor) -> Tensor:
-        require_sparse(self, input)
-        task = pool_task(
-            native.GLOBAL_AVG_POOL if self.is_mean else native.GLOBAL_MAX_POOL, input.features, self
-        )
-        return passes.apply(task, input.rows().link_to_items(int(input.batch_size)), input.features)
+        if not isinstance(input, SparseConvTensor):
+            raise not_sparse(self, input)
+        op = native.GLOBAL_AVG_POOL if self.is_mean else native.GLOBAL_MAX_POOL
+        return pool(op, input.rows().link_to_items(int(input.batch_size)), input.features, self)
 
 
 class SparseGlobalAvgPool(SparseGlobalMaxOrAvgPool):

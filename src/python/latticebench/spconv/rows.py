@@ -1,7 +1,6 @@
 """A tensor's coordinates as the library reads them, and the links that layers make between them."""
 
 import ctypes
-import functools
 import itertools
 import weakref
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from . import native
 from .cloud import Cloud
-from .geometry import POINT, Geometry, three
+from .geometry import POINT, Geometry, Sizes, bounds_of, three
 
 _ids = itertools.count(1)
 
@@ -19,13 +18,14 @@ _ids = itertools.count(1)
 class Coords:
     """A private copy: models edit `indices` in place, even between a forward pass and its backward pass."""
 
-    __slots__ = ("memory", "native")
+    __slots__ = ("count", "memory", "native")
 
     def __init__(self, memory: Tensor, count: int) -> None:
         if count > native.MOST_ROWS:
             raise ValueError(f"{count} rows are past the limit of {native.MOST_ROWS}")
         self.memory = memory  # int32 [at least count, 4]
-        self.native = native.Rows(memory.data_ptr(), count, memory.is_cuda, next(_ids))
+        self.count = count
+        self.native = native.ROWS.pack(memory.data_ptr(), count, memory.is_cuda, next(_ids))
 
 
 class Repeats(NamedTuple):
@@ -41,9 +41,10 @@ class Link:
 
     def __init__(self, cloud: Cloud, geometry: Geometry, source: Coords, target: Coords) -> None:
         self.cloud = cloud
-        self.native = native.Link(geometry.native, source.native, target.native)
-        self.source_count = source.native.count
-        self.target_count = target.native.count
+        self.native = geometry.native + source.native + target.native
+        self.geometry = geometry
+        self.source_count = source.count
+        self.target_count = target.count
         self.detour: Detour | None = None
         self._coords = source, target
         self._way_back: weakref.ref[WayBack] | None = None
@@ -61,10 +62,12 @@ class WayBack:
 
     def __init__(self, link: Link) -> None:
         self.link = link
+        self._cloud: Cloud | None = None
 
-    @functools.cached_property
     def cloud(self) -> Cloud:
-        return self.link.cloud.branch()
+        if self._cloud is None:
+            self._cloud = self.link.cloud.branch()
+        return self._cloud
 
 
 class Detour(NamedTuple):
@@ -78,7 +81,7 @@ class Detour(NamedTuple):
 class Rows:
     def __init__(self, cloud: Cloud, coords: Coords, axes: int) -> None:
         self.cloud = cloud
-        self.count = coords.native.count
+        self.count = coords.count
         self.axes = axes
         self._coords = coords
         self._cells = coords
@@ -86,7 +89,7 @@ class Rows:
         self._indices: Tensor | None = None
         self._version = 0
         self._links: dict[object, Link] = {}
-        self._generated: dict[object, tuple[Link, Rows, list[int]]] = {}
+        self._generated: dict[object, tuple[Link, Rows, Sizes]] = {}
 
     @classmethod
     def of(cls, indices: Tensor) -> "Rows":
@@ -171,27 +174,22 @@ class Rows:
         """For a global pool, which reads every row, repeated or not."""
         return Link(self.cloud, POINT, self._coords, Coords(self._coords.memory[:0], batch_size))
 
-    def generate(self, geometry: Geometry, shape: list[int]) -> tuple[Link, "Rows", list[int]]:
+    def generate(self, geometry: Geometry, shape: list[int]) -> tuple[Link, "Rows", Sizes]:
         """A strided or transposed layer's link, its output rows in ascending order, and their shape."""
         key = geometry, *shape
         found = self._generated.get(key)
         if found is None or not found[1].serves(None):
-            output_shape = geometry.output_shape(shape)
-            target = Rows(self.cloud, self._find_cells(geometry, shape, output_shape), self.axes)
+            extent, output_shape = bounds_of(*key)
+            target = Rows(self.cloud, self._find_cells(geometry, extent, output_shape), self.axes)
             found = self._generated[key] = self._make_link(target, geometry), target, output_shape
         return found
 
-    def _find_cells(self, geometry: Geometry, shape: list[int], output_shape: list[int]) -> Coords:
-        # The library's bound for a transposed layer counts the dilation, and no output padding.
-        overshoots = geometry.is_transposed and (max(geometry.dilation) > 1 or any(geometry.output_padding))
-        if overshoots:
-            shape = [size + extra for size, extra in zip(shape, geometry.output_padding, strict=True)]
-        extent = native.Axes(*three(shape, 1))
+    def _find_cells(self, geometry: Geometry, extent: bytes, output_shape: Sizes) -> Coords:
         most = min(self.count * geometry.fan_out, native.MOST_ROWS)
         # Room costs time, and a scan's rows seldom more than double.
         capacity = min(most, self.count * (8 if geometry.is_transposed else 3))
         while True:
-            memory = self._coords.memory.new_empty((capacity, 4))
+            memory = self._coords.memory.new_empty(capacity, 4)
             count = ctypes.c_int(capacity)
             self.cloud.call(
                 native.find_rows, geometry.native, extent, self._cells.native, memory.data_ptr(), count
@@ -201,7 +199,7 @@ class Rows:
             if capacity == most:
                 raise ValueError(f"the layer's output rows are past the limit of {native.MOST_ROWS}")
             capacity = min(most, 4 * capacity)
-        if not overshoots:
+        if not geometry.overshoots:
             return Coords(memory, count.value)
         memory = memory[: count.value]
         memory = memory[(memory[:, 1:] < memory.new_tensor(three(output_shape, 1))).all(1)]

@@ -1,5 +1,7 @@
-"""Turns a traced graph into the one that runs: rows and maps first, then as few kernels as may be."""
+"""Turns a traced graph into the one that runs: the rows first, then as few calls as may be."""
 
+import collections
+import itertools
 import operator
 from typing import Any
 
@@ -7,7 +9,7 @@ import torch
 from torch import fx, nn
 
 from .. import fusion
-from .steps import MapBuilder, Packed
+from .steps import Chain, Step
 from .tracing import Tracer
 
 ADDS = operator.add, torch.add, "add"
@@ -22,18 +24,35 @@ def rewrite(root: nn.Module, tracer: Tracer) -> fx.GraphModule:
     )
     for node in tracer.row_nodes:
         first_step.prepend(node)
-    distinct = {
-        (node.args[0], step.conv.in_channels, step.conv.out_channels, step.conv.groups): step
-        for node, step in tracer.steps.items()
-    }
-    with graph.inserting_before(first_step):
-        graph.call_function(MapBuilder(list(distinct.values())).build_maps, tuple(key[0] for key in distinct))
+    readers = collections.Counter(node.args[0] for node in tracer.steps)
     for node, step in tracer.steps.items():
+        step.launches = readers[node.args[0]]
         absorb_followers(root, node, step)
+    for are_steps, nodes in [
+        (key, list(run)) for key, run in itertools.groupby(list(graph.nodes), tracer.steps.__contains__)
+    ]:
+        if are_steps:
+            chain_up(nodes, [tracer.steps[node] for node in nodes])
     return fx.GraphModule(root, graph)
 
 
-def absorb_followers(root: nn.Module, node: fx.Node, step: Packed) -> None:
+def chain_up(nodes: list[fx.Node], steps: list[Step]) -> None:
+    graph = nodes[0].graph
+    links = list(dict.fromkeys(node.args[0] for node in nodes))
+    inputs = list(dict.fromkeys(read for node in nodes for read in node.args[1:] if read not in nodes))
+    values = inputs + nodes
+    reads = [[links.index(node.args[0]), *map(values.index, node.args[1:])] for node in nodes]
+    wanted = [node for node in nodes if any(user not in nodes for user in node.users)]
+    chain = Chain(steps, reads, len(inputs), list(map(values.index, wanted)))
+    with graph.inserting_before(nodes[0]):
+        outputs = graph.call_function(chain.run, (links, inputs))
+        for place, node in enumerate(wanted):
+            node.replace_all_uses_with(graph.call_function(operator.getitem, (outputs, place)))
+    for node in reversed(nodes):
+        graph.erase_node(node)
+
+
+def absorb_followers(root: nn.Module, node: fx.Node, step: Step) -> None:
     """Only the very next call is taken in, so that nothing moves past an operation in place."""
 
     def follower() -> Any:
@@ -46,12 +65,17 @@ def absorb_followers(root: nn.Module, node: fx.Node, step: Packed) -> None:
         node.next.replace_all_uses_with(node)
         node.graph.erase_node(node.next)
 
-    if fusion.is_fixed_norm(norm := follower()):
+    if fusion.norm_vectors(norm := follower()):
         step.norm = norm
         absorb()
     if (add := follower()) in ADDS + ADDS_IN_PLACE and not node.next.kwargs and len(node.next.args) == 2:
         left, right = node.next.args
-        if left is not right and (add in ADDS or left is node):
+        if (
+            left is not right
+            and isinstance(left, fx.Node)
+            and isinstance(right, fx.Node)
+            and (add in ADDS or left is node)
+        ):
             step.add = operator.add if add in ADDS else operator.iadd
             node.args = *node.args, right if left is node else left
             absorb()

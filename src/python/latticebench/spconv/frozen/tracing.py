@@ -12,7 +12,7 @@ from ..core import SparseConvTensor
 from ..layer import WindowLayer
 from ..pool import SparseGlobalMaxOrAvgPool, WindowPool
 from ..wrappers import OnFeatures
-from .steps import Packed, with_rows
+from .steps import Step, with_rows
 
 
 class UntraceableError(Exception):
@@ -82,7 +82,7 @@ class Tracer(fx.Tracer):
     def __init__(self) -> None:
         super().__init__()
         self.row_nodes: list[fx.Node] = []  # those that need no features
-        self.steps: dict[fx.Node, Packed] = {}
+        self.steps: dict[fx.Node, Step] = {}
         self._autocast_depth = autocast_depth()
 
     def proxy(self, node: fx.Node) -> Value:
@@ -134,7 +134,7 @@ class Tracer(fx.Tracer):
         if not is_pool and not fusion.is_plain_conv(layer):
             return None
         link, place, links = self._follow(layer, x)
-        step = None if is_pool else Packed(layer)
+        step = None if is_pool else Step(layer)
         features = self.create_proxy(
             "call_function", step.run if step else layer.pool, (link, x.features), {}
         )

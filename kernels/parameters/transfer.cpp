@@ -1,6 +1,5 @@
-#include <latticebench/parameters.hpp>
-
 #include "kernels/parameters/transfer.hpp"
+
 #include "kernels/plan/task.hpp"
 
 namespace latticebench {
@@ -26,6 +25,8 @@ const Parameter& required(const char* name, const Parameter& parameter) {
   return parameter;
 }
 
+}  // namespace
+
 void run_transfer(const Transfer& transfer, DeviceKind device, Stream stream) {
   require_built(device);
   if constexpr (kHasCuda) {
@@ -34,28 +35,23 @@ void run_transfer(const Transfer& transfer, DeviceKind device, Stream stream) {
   transfer_on_cpu(transfer);
 }
 
-}  // namespace
-}  // namespace kernels
-
-void import_parameters(const Layer& layer, const Parameters& parameters, const Arrays& arrays,
-                       DeviceKind device, Stream stream) {
-  using kernels::required;
-  const kernels::WeightPlaces places = kernels::weight_places(layer, parameters.order);
+Transfer import_of(const Layer& layer, const Parameters& parameters, const Arrays& arrays) {
+  const WeightPlaces places = weight_places(layer, parameters.order);
   const auto target = [&](Role role) -> void* {
     const std::optional<ArrayShape> shape = shape_of(role, layer, 0, 0, 0);
     if (!shape) return nullptr;
-    kernels::require_array(name_of(role).c_str(), arrays[role], shape->bytes());
+    require_array(name_of(role).c_str(), arrays[role], shape->bytes());
     return arrays[role].data;
   };
-  const kernels::Transfer transfer{.places = places,
-                                   .source = required("the weights", parameters.weights),
-                                   .target = target(Role::weights),
-                                   .element = output_element(layer.dtype),
-                                   .bias = parameters.bias,
-                                   .target_bias = target(Role::bias),
-                                   .norm = parameters.norm,
-                                   .scale = static_cast<float*>(target(Role::channel_scale)),
-                                   .shift = static_cast<float*>(target(Role::channel_shift))};
+  const Transfer transfer{.places = places,
+                          .source = required("the weights", parameters.weights),
+                          .target = target(Role::weights),
+                          .element = output_element(layer.dtype),
+                          .bias = parameters.bias,
+                          .target_bias = target(Role::bias),
+                          .norm = parameters.norm,
+                          .scale = static_cast<float*>(target(Role::channel_scale)),
+                          .shift = static_cast<float*>(target(Role::channel_shift))};
   if (transfer.target_bias != nullptr) required("the bias", parameters.bias);
   if (const BatchNorm& norm = parameters.norm; transfer.scale != nullptr) {
     required("the mean", norm.mean);
@@ -63,8 +59,10 @@ void import_parameters(const Layer& layer, const Parameters& parameters, const A
     if (norm.gain.values != nullptr) required("the gain", norm.gain);
     if (norm.offset.values != nullptr) required("the offset", norm.offset);
   }
-  if (transfer.target != nullptr) kernels::run_transfer(transfer, device, stream);
+  return transfer;
 }
+
+}  // namespace kernels
 
 void export_weight_gradient(const Layer& layer, Array grad_weights, WeightOrder order, Array exported,
                             DeviceKind device, Stream stream) {
