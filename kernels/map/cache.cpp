@@ -15,7 +15,7 @@ struct Maps::Store {
   Allocator lend;
   std::mutex mutex;
   std::optional<std::pair<DeviceKind, int>> device;  // that of the first layer
-  Map parts;
+  Map parts;                                         // the latest to be asked for is last
 };
 
 Maps::Maps(Allocator allocate, Stream stream, Allocator lend) : store_(std::make_shared<Store>()) {
@@ -31,6 +31,17 @@ Maps Maps::branch() const {
   branched.store_->device = store_->device;
   branched.store_->parts = store_->parts;
   return branched;
+}
+
+void Maps::keep_latest(std::string_view name, int count) {
+  const std::lock_guard lock(store_->mutex);
+  Map& parts = store_->parts;
+  auto excess = std::ranges::count(parts, name, &MapPart::name) - count;
+  for (auto part = parts.begin(); excess > 0 && part != parts.end();) {
+    const bool goes = (*part)->name == name;
+    part = goes ? parts.erase(part) : part + 1;
+    excess -= goes ? 1 : 0;
+  }
 }
 
 size_t Maps::bytes() const {
@@ -65,15 +76,20 @@ PartFinder::PartFinder(Maps::Store& store, const Hardware& hardware)
 }
 
 const Part* PartFinder::existing(const char* name, const PartKey& key) {
-  const Map& own = store_ != nullptr ? store_->parts : made_;
-  for (const auto& part : given_ != nullptr ? *given_ : own) {
-    if (part_of(part).key != key || std::strcmp(part->name, name) != 0) continue;
-    if (given_ == nullptr) note_use(part);
-    return &part_of(part);
-  }
-  if (given_ != nullptr)
+  const auto is_wanted = [&](const auto& part) {
+    return part_of(part).key == key && std::strcmp(part->name, name) == 0;
+  };
+  if (given_ != nullptr) {
+    const auto found = std::ranges::find_if(*given_, is_wanted);
+    if (found != given_->end()) return &part_of(*found);
     throw std::invalid_argument(std::string("map: was built for another layer, and lacks its ") + name);
-  return nullptr;
+  }
+  Map& own = store_ != nullptr ? store_->parts : made_;
+  const auto found = std::ranges::find_if(own, is_wanted);
+  if (found == own.end()) return nullptr;
+  std::rotate(found, found + 1, own.end());
+  note_use(own.back());
+  return &part_of(own.back());
 }
 
 void PartFinder::begin(const char* name, const PartKey& key) {

@@ -35,6 +35,13 @@ void run_transfer(const Transfer& transfer, DeviceKind device, Stream stream) {
   transfer_on_cpu(transfer);
 }
 
+void require_norm(const BatchNorm& norm) {
+  required("the mean", norm.mean);
+  required("the variance", norm.variance);
+  if (norm.gain.values != nullptr) required("the gain", norm.gain);
+  if (norm.offset.values != nullptr) required("the offset", norm.offset);
+}
+
 Transfer import_of(const Layer& layer, const Parameters& parameters, const Arrays& arrays) {
   const WeightPlaces places = weight_places(layer, parameters.order);
   const auto target = [&](Role role) -> void* {
@@ -45,7 +52,7 @@ Transfer import_of(const Layer& layer, const Parameters& parameters, const Array
   };
   const Transfer transfer{.places = places,
                           .source = required("the weights", parameters.weights),
-                          .target = target(Role::weights),
+                          .target = arrays.weights.data,
                           .element = output_element(layer.dtype),
                           .bias = parameters.bias,
                           .target_bias = target(Role::bias),
@@ -53,12 +60,7 @@ Transfer import_of(const Layer& layer, const Parameters& parameters, const Array
                           .scale = static_cast<float*>(target(Role::channel_scale)),
                           .shift = static_cast<float*>(target(Role::channel_shift))};
   if (transfer.target_bias != nullptr) required("the bias", parameters.bias);
-  if (const BatchNorm& norm = parameters.norm; transfer.scale != nullptr) {
-    required("the mean", norm.mean);
-    required("the variance", norm.variance);
-    if (norm.gain.values != nullptr) required("the gain", norm.gain);
-    if (norm.offset.values != nullptr) required("the offset", norm.offset);
-  }
+  if (transfer.scale != nullptr) require_norm(parameters.norm);
   return transfer;
 }
 

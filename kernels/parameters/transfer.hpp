@@ -54,7 +54,8 @@ constexpr void transfer_channel(const Transfer& transfer, int channel, Read read
   transfer.shift[channel] = offset - read(norm.mean, channel) * scale;
 }
 
-// To the arrays that the layer's pass has. Throws std::invalid_argument.
+// Both throw std::invalid_argument. The import goes to the arrays that the layer's pass has.
+void require_norm(const BatchNorm& norm);
 Transfer import_of(const Layer& layer, const Parameters& parameters, const Arrays& arrays);
 
 void run_transfer(const Transfer& transfer, DeviceKind device, Stream stream);

@@ -139,15 +139,24 @@ void Conv::pack(Array weights, Array packed, Stream stream) const {
   pack({.weights = weights, .packed = packed}, stream);
 }
 
+size_t Conv::parameter_scratch_bytes() const {
+  const std::optional<ArrayShape> weights = plan_->task.shape(Role::weights);
+  return weights && !plan_->picked.family->packs_parameters(plan_->task.layer) ? weights->bytes() : 0;
+}
+
 void Conv::pack_parameters(const Parameters& parameters, const Arrays& arrays, Stream stream) const {
   const Task& task = plan_->task;
   const Transfer transfer = import_of(task.layer, parameters, arrays);
-  if (transfer.target == nullptr) return;
-  const Arrays checked = plan_->checked(Step::pack, arrays);
-  const bool is_direct = plan_->picked.family->packs_parameters(task.layer);
-  if (!is_direct) run_transfer(transfer, task.hardware.kind, stream);
+  if (!task.shape(Role::weights)) return;
+  plan_->require_same_device();
+  plan_->require_block("packed", arrays.packed, packed_bytes());
+  if (const size_t bytes = parameter_scratch_bytes(); bytes > 0) {
+    require_array("weights", arrays.weights, bytes);
+    run_transfer(transfer, task.hardware.kind, stream);
+    return pack(arrays, stream);
+  }
   PartFinder no_map;
-  plan_->walk(Step::pack, no_map, checked, stream, is_direct ? &transfer : nullptr);
+  plan_->walk(Step::pack, no_map, {.packed = arrays.packed}, stream, &transfer);
 }
 
 void Conv::run(const Map& map, const Arrays& arrays, Stream stream) const {

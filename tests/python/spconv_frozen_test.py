@@ -11,7 +11,7 @@ import pytest
 import torch
 from conftest import DEVICE
 from latticebench.spconv import native
-from sparse import assert_near, cloud, results_of, unet, unit
+from sparse import assert_near, assert_same_results, cloud, results_of, unet, unit
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -74,6 +74,7 @@ def test_a_layer_is_one_call_and_freezing_leaves_no_arithmetic_to_pytorch(calls)
     assert calls.of(model, cloud()) == rows | {"forward": 6, "batch_norm": 1, "add": 2, "relu": 2}
     assert calls.of(sp.freeze(model), cloud()) == rows | {"run_steps": 2}
     assert calls.of(model.train(), cloud())["batch_norm"] == 6
+    assert calls.of(torch.enable_grad()(model.forward), cloud())["batch_norm"] == 1
 
 
 @pytest.mark.parametrize("watched", ["stem.0", "stem.1", "stem.2", "stem", "middle.norm", "middle", "", None])
@@ -96,6 +97,65 @@ def test_a_hook_sees_what_it_would_without_fusion(watched):
             assert len(seen) == len(wanted) > 0
             for pair in zip(seen, wanted, strict=True):
                 assert_near(*pair)
+
+
+def unfused(model):
+    """With its norm in double precision: on the CPU, PyTorch's sums in fp32 drift."""
+    model[1].double().register_forward_pre_hook(lambda _, given: given[0].double())
+    model[1].register_forward_hook(lambda _, __, made: made.float())
+    return model
+
+
+def trained_twice(model, x):
+    results_of(model, x.replace_feature(2 * x.features))
+    return results_of(model, x) | dict(model.named_buffers())
+
+
+@pytest.mark.parametrize(
+    ("dtype", "share"), [(torch.float32, 3e-5), (torch.float16, 3e-3), (torch.bfloat16, 3e-2)]
+)
+@pytest.mark.parametrize(("rows", "channels"), [(3, 8), (300, 1), (1500, 13), (900, 264), (40_000, 24)])
+@pytest.mark.parametrize("relu", [False, True])
+def test_a_fused_norm_trains_as_pytorchs(calls, relu, rows, channels, dtype, share):
+    torch.manual_seed(0)
+    model = unit(sp, sp.SubMConv3d(4, channels, 3, bias=False), relu).to(DEVICE, dtype)
+    # Few values, so that the sums are exact and none is within a rounding of the ReLU's edge.
+    model[0].weight.data.sign_()
+    x = cloud(shape=(60, 60, 60), rows=rows, dtype=dtype)
+    x = x.replace_feature(x.features.round())
+    wanted = trained_twice(unfused(copy.deepcopy(model).float()), x.replace_feature(x.features.float()))
+    with calls:
+        got = trained_twice(model, x)
+    assert not calls.counts["batch_norm"]
+    assert_same_results(got, wanted, share)
+
+
+@pytest.mark.parametrize(
+    "norm",
+    [
+        {},
+        {"affine": False},
+        {"momentum": None},
+        {"momentum": 0.7, "eps": 0.3},
+        {"track_running_stats": False},
+    ],
+)
+def test_each_setting_of_a_training_norm_keeps_its_meaning_far_from_zero(norm):
+    torch.manual_seed(0)
+    model = sp.SparseSequential(sp.SubMConv3d(4, 8, 3), nn.BatchNorm1d(8, **norm)).to(DEVICE)
+    model[0].bias.data += 300
+    got, wanted = trained_twice(copy.deepcopy(model), cloud()), trained_twice(unfused(model), cloud())
+    del got["0.bias"], wanted["0.bias"]  # its gradient is zero, but for roundings
+    assert_same_results(got, wanted, 1e-3)
+
+
+def test_a_backward_hook_and_a_single_row_are_left_to_pytorch():
+    model, seen = unit(sp, sp.SubMConv3d(4, 8, 3)).to(DEVICE), []
+    with pytest.raises(ValueError, match="more than 1 value"):
+        model(cloud(rows=1))
+    model[1].register_full_backward_hook(lambda *_: seen.append(True))
+    results_of(model, cloud())
+    assert seen
 
 
 class Doubling(nn.BatchNorm1d):

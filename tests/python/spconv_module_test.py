@@ -95,6 +95,14 @@ def test_rows_may_all_fall_between_a_layers_windows_or_multiply_past_any_guess()
     assert len(sp.SparseConvTranspose3d(2, 3, 6, 6).to(DEVICE)(lone).indices) == 216
 
 
+def test_rows_that_the_spatial_shape_cuts_off_get_a_gradient_of_zero():
+    x = cloud(shape=(5, 5, 5), rows=200)
+    for layer in sp.SparseAvgPool3d(2), sp.SparseMaxPool3d(2), sp.SparseConv3d(4, 4, 2, 2).to(DEVICE):
+        torch.full_like(x.features, 7)  # for the allocator to hand out again
+        gradient = results_of(layer, x)["input"]
+        assert gradient[x.indices.eq(4).any(1)].eq(0).all()
+
+
 @pytest.mark.parametrize("gradients", [True, False])
 def test_a_weight_changed_in_any_way_counts_at_once(gradients):
     x, model = cloud(), unet().eval()
@@ -155,7 +163,7 @@ def test_copies_and_pickles_of_a_model_and_of_a_tensor_in_its_middle_work():
 
 @pytest.mark.parametrize("reentrant", [True, False])
 def test_gradient_checkpointing_changes_nothing(reentrant):
-    x, model = cloud(), there_and_back()
+    x, model = cloud(), unet()
 
     def saving(x):
         features = checkpoint(

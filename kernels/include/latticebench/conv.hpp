@@ -46,7 +46,8 @@ class Conv {
   void pack(const Arrays& arrays, Stream stream) const;
   void pack(Array weights, Array packed, Stream stream) const;
   // The same from a framework's own order and element types; not for fp8 or quantised weights. Also writes
-  // the pass's `bias`, `channel_scale` and `channel_shift`, and may use `weights` as scratch memory.
+  // the pass's `bias`, `channel_scale` and `channel_shift`, and uses `weights` as scratch memory.
+  size_t parameter_scratch_bytes() const;
   void pack_parameters(const Parameters& parameters, const Arrays& arrays, Stream stream) const;
 
   // Writes every element of the pass's outputs. Of the weights it needs `packed` alone, unless they are

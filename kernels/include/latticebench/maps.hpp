@@ -59,6 +59,10 @@ class Maps {
   // Starts with the parts that these have now. Those that it builds are its own, and go when it goes.
   Maps branch() const;
 
+  // Lets go of all but the `count` parts of this name that were asked for last. A Map keeps those that it
+  // has.
+  void keep_latest(std::string_view name, int count);
+
   // Layers need distinct rows, and this tells whether they are. Waits for the stream; on a GPU it builds only
   // an index that layers share.
   int count_distinct(const Rows& rows);

@@ -16,7 +16,7 @@ enum class WeightOrder {
   taps_in_out,  // [taps, in / groups, out]: with one group, the library's own
 };
 
-// A batch norm in inference: (x - mean) / sqrt(variance + epsilon) * gain + offset. The last two are
+// A batch norm: (x - mean) / sqrt(variance + epsilon) * gain + offset. The last two are
 // optional.
 struct BatchNorm {
   Parameter mean, variance, gain, offset;

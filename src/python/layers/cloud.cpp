@@ -32,8 +32,10 @@ class Slab {
 
   std::shared_ptr<void> take(size_t bytes) {
     constexpr size_t kAlignment = 256;
+    constexpr size_t kLargest = 2 << 20;  // it is held as long as the maps, and counts in the peak
     if (block_.use_count() == 1) used_ = 0;
     const size_t start = used_, end = start + (bytes + kAlignment - 1) / kAlignment * kAlignment;
+    if (end > kLargest) return allocate_(bytes);
     if (!block_ || end > size_) {
       block_.reset();
       block_ = allocate_(end);  // so that next time all of them fit

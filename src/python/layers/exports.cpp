@@ -97,8 +97,10 @@ const char* latticebench_run_steps(Cloud* cloud, const Step* steps, size_t count
 }
 
 const char* latticebench_forward(Cloud* cloud, const Link* link, const Operator* op, const void* features,
-                                 void* output, bool deterministic) {
-  return guarded(*cloud, [&] { return forward(*cloud, *link, *op, features, output, deterministic); });
+                                 void* sums, float* statistics, void* output, bool deterministic) {
+  return guarded(*cloud, [&] {
+    return forward(*cloud, *link, *op, features, {sums, statistics}, output, deterministic);
+  });
 }
 
 const char* latticebench_backward(Cloud* cloud, const Link* link, const Operator* op,

@@ -40,18 +40,30 @@ struct Operator {
   int channels_in, channels_out, groups;
   int launches;  // that share its map; see Sites
   bool relu;
+  bool has_backward;  // which wants the forward pass's maps again
   Parameters parameters;
+  // If the norm trains, its count of batches; otherwise null.
+  int64_t* batches;
+  float momentum;
   KeptWeights* kept;  // null unless the parameters never change
+};
+
+// What a norm in training keeps for its backward pass.
+struct NormState {
+  void* sums;  // the convolution's output
+  float* statistics;
 };
 
 // A null gradient is not wanted.
 struct Gradients {
   const void* features;
   const void* output;  // for maxima
+  NormState norm;
   const void* grad_output;
   void* grad_features;
   float* grad_weights;  // in the order of the weights
   float* grad_bias;
+  float* grad_norm;
 };
 
 // One convolution of a sequence. Values are numbered: first those that come from outside, then each step's.

@@ -1,9 +1,14 @@
 #include "python/layers/passes.hpp"
 
+#include <latticebench/batch_norm.hpp>
+
 namespace latticebench::layers {
 namespace {
 
 Layer layer_of(const Link& link, const Operator& op, Pass pass, bool has_residual = false) {
+  // Generated rows were clipped to an extent, so no kernel may take them to be all that the window reaches.
+  const bool generates = Layer{.support = link.geometry.support}.generates_rows();
+  const bool trains_norm = op.batches != nullptr;
   return {.channels_in = op.channels_in,
           .channels_out = op.channels_out,
           .dtype = op.dtype,
@@ -11,17 +16,16 @@ Layer layer_of(const Link& link, const Operator& op, Pass pass, bool has_residua
           .pass = pass,
           .transposed = link.geometry.is_transposed,
           .groups = op.groups,
-          .relu = op.relu,
+          .relu = op.relu && !trains_norm,
           .op = op.op,
-          .support = link.geometry.support,
+          .support = generates ? Support::target : link.geometry.support,
           .bias = op.parameters.bias.values != nullptr,
-          .scale_shift = op.parameters.norm.mean.values != nullptr,
+          .scale_shift = op.parameters.norm.mean.values != nullptr && !trains_norm,
           .residual = has_residual};
 }
 
-size_t bytes_of(Role role, const Layer& layer) {
-  const std::optional<ArrayShape> shape = shape_of(role, layer, 0, 0, 0);
-  return shape ? shape->bytes() : 0;
+std::shared_ptr<void> borrow(const Cloud& cloud, size_t bytes) {
+  return bytes > 0 ? cloud.lend(bytes) : nullptr;
 }
 
 ReadyWeights make_ready(const Cloud& cloud, const Allocator& allocate, const Layer& layer, const Conv& conv,
@@ -37,16 +41,15 @@ ReadyWeights make_ready(const Cloud& cloud, const Allocator& allocate, const Lay
   arrays.channel_scale = start + packed + vector;
   arrays.channel_shift = start + packed + 2 * vector;
 
-  const std::shared_ptr<void> plain = cloud.lend(bytes_of(Role::weights, layer));
-  arrays.weights = plain.get();
+  const std::shared_ptr<void> scratch = borrow(cloud, conv.parameter_scratch_bytes());
+  arrays.weights = scratch.get();
   conv.pack_parameters(parameters, arrays, cloud.stream);
   arrays.weights = nullptr;
   return ready;
 }
 
 void run(Cloud& cloud, const Conv& conv, const Map& map, Arrays arrays) {
-  std::shared_ptr<void> workspace;
-  if (conv.workspace_bytes() > 0) workspace = cloud.lend(conv.workspace_bytes());
+  const std::shared_ptr<void> workspace = borrow(cloud, conv.workspace_bytes());
   arrays.workspace = workspace.get();
   conv.run(map, arrays, cloud.stream);
 }
@@ -54,6 +57,15 @@ void run(Cloud& cloud, const Conv& conv, const Map& map, Arrays arrays) {
 Sites sites_of(const Link& link, const Operator& op) {
   return {.input = link.source, .output = link.target, .launches = op.launches};
 }
+
+TrainingNorm norm_of(const Cloud& cloud, const Link& link, const Operator& op) {
+  return {cloud.device, op.dtype,           link.target.count, op.channels_out,
+          op.relu,      op.parameters.norm, op.momentum,       op.batches};
+}
+
+// Schedules are the largest parts, and are built again from the others in a launch or two. A residual block
+// on a new level has three.
+void forget_old_schedules(Cloud& cloud) { cloud.maps.keep_latest("schedule", 3); }
 
 // A forward pass whose map is built.
 class Planned {
@@ -106,7 +118,8 @@ std::string wgrad(Cloud& cloud, const Link& link, const Operator& op, const Grad
   layer.bias = gradients.grad_bias != nullptr;
   const Chosen chosen = choose_kernel(cloud, layer, sites_of(link, op), deterministic);
   const Map map = chosen.conv.build_map(cloud.maps);
-  const std::shared_ptr<void> sums = cloud.lend(bytes_of(Role::grad_weights, layer));
+  const std::shared_ptr<void> sums =
+      cloud.lend(shape_of(Role::grad_weights, layer, 0, 0, 0).value_or(ArrayShape{}).bytes());
   run(cloud, chosen.conv, map,
       {.features = gradients.features,
        .grad_output = gradients.grad_output,
@@ -131,9 +144,16 @@ ReadyWeights KeptWeights::ready_for(const Cloud& cloud, const Layer& layer, cons
   return latest.weights;
 }
 
-std::string forward(Cloud& cloud, const Link& link, const Operator& op, const void* features, void* output,
-                    bool deterministic) {
-  return Planned(cloud, link, op, false, deterministic).forward(cloud, features, nullptr, output);
+std::string forward(Cloud& cloud, const Link& link, const Operator& op, const void* features, NormState norm,
+                    void* output, bool deterministic) {
+  const Planned plan(cloud, link, op, false, deterministic);
+  if (!op.has_backward) forget_old_schedules(cloud);
+  if (op.batches == nullptr) return plan.forward(cloud, features, nullptr, output);
+  std::string name = plan.forward(cloud, features, nullptr, norm.sums);
+  const TrainingNorm training = norm_of(cloud, link, op);
+  training.forward(norm.sums, output, norm.statistics, cloud.lend(training.workspace_bytes()).get(),
+                   cloud.stream);
+  return name;
 }
 
 std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* links, const Value* given,
@@ -143,7 +163,6 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
   const std::span outputs = std::span(values).subspan(inputs);
   std::vector<Planned> plans;
   plans.reserve(count);
-  const bool lazy = getenv("LB_LAZY") != nullptr;
   for (int index = 0; index < count; ++index) {
     const Step& step = steps[index];
     const Link& link = links[step.link];
@@ -152,21 +171,23 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
         (step.residual >= 0 && values[step.residual].rows != link.target.count)) {
       throw std::invalid_argument("a layer's features, or what is added to its output, are of other rows");
     }
-    if (!lazy) plans.emplace_back(cloud, link, *step.op, step.residual >= 0, deterministic);
+    plans.emplace_back(cloud, link, *step.op, step.residual >= 0, deterministic);
   }
+
+  forget_old_schedules(cloud);
 
   std::vector<std::shared_ptr<void>> memory(count);
   std::string names;
   for (int index = 0; index < count; ++index) {
     const Step& step = steps[index];
     Value& output = outputs[index];
-    if (lazy) plans.emplace_back(cloud, links[step.link], *step.op, step.residual >= 0, deterministic);
     if (output.data == nullptr) {
       memory[index] = cloud.allocate(output.rows * step.op->channels_out * size_of(step.op->dtype));
       output.data = memory[index].get();
     }
     const void* residual = step.residual >= 0 ? values[step.residual].data : nullptr;
-    names += plans[index].forward(cloud, values[step.source].data, residual, output.data) + '\n';
+    const Planned plan = std::move(plans[index]);  // so that its map goes when it has run
+    names += plan.forward(cloud, values[step.source].data, residual, output.data) + '\n';
     for (const int read : {step.source - inputs, step.residual - inputs}) {
       if (read >= 0 && steps[read].last_reader == index) memory[read].reset();
     }
@@ -174,8 +195,16 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
   return names;
 }
 
-std::string backward(Cloud& cloud, const Link& link, const Operator& op, const Gradients& gradients,
+std::string backward(Cloud& cloud, const Link& link, const Operator& op, Gradients gradients,
                      bool deterministic) {
+  std::shared_ptr<void> grad_sums;
+  if (op.batches != nullptr) {
+    const TrainingNorm training = norm_of(cloud, link, op);
+    grad_sums = cloud.allocate(size_t{1} * training.rows * training.channels * size_of(op.dtype));
+    training.backward(gradients.norm.sums, gradients.norm.statistics, gradients.grad_output, grad_sums.get(),
+                      gradients.grad_norm, cloud.lend(training.workspace_bytes()).get(), cloud.stream);
+    gradients.grad_output = grad_sums.get();
+  }
   // An empty tensor has no address, so with no input rows there is no dgrad.
   std::string names;
   if (gradients.grad_features != nullptr) names += dgrad(cloud, link, op, gradients, deterministic);

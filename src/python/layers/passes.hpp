@@ -32,8 +32,8 @@ class KeptWeights {
   std::map<Stream, Kept> latest_;
 };
 
-std::string forward(Cloud& cloud, const Link& link, const Operator& op, const void* features, void* output,
-                    bool deterministic);
+std::string forward(Cloud& cloud, const Link& link, const Operator& op, const void* features, NormState norm,
+                    void* output, bool deterministic);
 
 // Builds all the steps' maps, and then runs them. `given` holds the `inputs` and then each step's output.
 // Gives a line for each step.
@@ -41,7 +41,7 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
                       int inputs, bool deterministic);
 
 // dgrad's kernel, a newline, and wgrad's.
-std::string backward(Cloud& cloud, const Link& link, const Operator& op, const Gradients& gradients,
+std::string backward(Cloud& cloud, const Link& link, const Operator& op, Gradients gradients,
                      bool deterministic);
 
 }  // namespace latticebench::layers

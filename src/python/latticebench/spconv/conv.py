@@ -1,7 +1,6 @@
 """The convolutions."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,12 +9,10 @@ from torch import Tensor, nn
 from . import constants, native, passes
 from .core import ConvAlgo, SparseConvTensor, expand_nd
 from .layer import WindowLayer
-from .operators import ELEMENTS, LatestOperator, Operator, places_of
+from .operators import ELEMENTS, Epilogue, LatestOperator, Operator, places_of
 from .rows import Link
 
-# How many launches a layer guesses will share its map. More would favour sorted maps, whose building keeps
-# the host busier than they save the GPU.
-INFERENCE_LAUNCHES, TRAINING_LAUNCHES = 2, 4
+NO_EPILOGUE = Epilogue()
 
 
 def autocast_dtype(values: Tensor) -> torch.dtype | None:
@@ -145,20 +142,17 @@ class SparseConvolution(WindowLayer):
         self,
         dtype: torch.dtype,
         device: torch.device,
-        parameters: Sequence[Any],
-        epsilon: float,
-        relu: bool,
-        launches: int,
+        weight: Tensor,
+        bias: Tensor | None,
+        epilogue: Epilogue,
     ) -> Operator:
-        """From a weight, a bias, and a batch norm's four vectors if there is one."""
-        weight, bias, *vectors = parameters
         shape = self.out_channels, *self.kernel_size, self.in_channels // self.groups
         if weight.shape != shape:
             raise ValueError(f"the weight must be {list(shape)}, not {list(weight.shape)}")
         operator = self._bare_operator(dtype, device, weight, bias)
-        operator.native.relu, operator.native.launches = relu, launches
-        if vectors:
-            operator.set_norm(vectors, epsilon)
+        operator.native.relu = epilogue.relu
+        if epilogue.vectors:
+            operator.set_norm(epilogue.vectors, epilogue.epsilon, epilogue.momentum)
         return operator
 
     def _bare_operator(
@@ -172,37 +166,23 @@ class SparseConvolution(WindowLayer):
         return operator
 
     def operator_for(
-        self,
-        link: Link,
-        dtype: torch.dtype,
-        parameters: Sequence[Any],
-        epsilon: float = 0,
-        relu: bool = False,
+        self, link: Link, dtype: torch.dtype, weight: Tensor, bias: Tensor | None, epilogue: Epilogue
     ) -> Operator:
         """The last one again if it can be. It holds no values: the library packs them anew in each call."""
-        launches = TRAINING_LAUNCHES if torch.is_grad_enabled() else INFERENCE_LAUNCHES
         device, latest = link.cloud.device, self._latest
-        sources = (
-            places_of(parameters),
-            dtype,
-            device,
-            epsilon,
-            relu,
-            launches,
-            link.geometry,
-            constants.SPCONV_ALLOW_TF32,
-        )
+        settings = dtype, device, link.geometry, torch.is_grad_enabled(), constants.SPCONV_ALLOW_TF32
+        sources = places_of((weight, bias, *epilogue.vectors)), epilogue[1:], settings
         known, operator = latest.entry
         if known != sources:
-            operator = self.make_operator(dtype, device, parameters, epsilon, relu, launches)
+            operator = self.make_operator(dtype, device, weight, bias, epilogue)
             if not operator.copies:
                 latest.entry = sources, operator
         return operator
 
     def convolve(self, link: Link, features: Tensor) -> Tensor:
-        weight, bias = parameters = self.weight_and_bias()
+        weight, bias = self.weight_and_bias()
         features = cast_for(weight, features)
-        operator = self.operator_for(link, features.dtype, parameters)
+        operator = self.operator_for(link, features.dtype, weight, bias, NO_EPILOGUE)
         if link.detour is None or link.detour.centre is None:
             return passes.apply(operator, link, features, weight, bias)
         # Each row of a repeated cell keeps its own features under the centre tap.

@@ -4,7 +4,6 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from . import fusion
@@ -43,7 +42,7 @@ def assign_name_for_sparse_modules(module: nn.Module) -> None:
 
 
 class SparseSequential(SparseModule):
-    """Without gradients, a convolution, batch norm and ReLU are one kernel, unless a hook could tell."""
+    """Runs a convolution, a batch norm and a ReLU in one call, unless a hook could tell."""
 
     def __init__(self, *args: Any, **kwargs: nn.Module) -> None:
         super().__init__()
@@ -69,7 +68,7 @@ class SparseSequential(SparseModule):
         return list(self)[idx]
 
     def forward(self, input: Any) -> Any:
-        may_fuse = not torch.is_grad_enabled() and not fusion.all_are_watched()
+        may_fuse = not fusion.all_are_watched()
         waiting = list(reversed(self._modules.values()))
         while waiting:
             module = waiting.pop()

@@ -37,7 +37,8 @@ class Torch(Structure):
 AXES = struct.Struct("3i")
 ROWS = struct.Struct("PiiQ")  # coords, count, device, id
 GEOMETRY = struct.Struct("i?12i")  # support, is_transposed, kernel, stride, padding, dilation
-GRADIENTS = struct.Struct("6P")  # features, output, grad_output, grad_features, grad_weights, grad_bias
+# features, output, sums, statistics, grad_output, grad_features, grad_weights, grad_bias, grad_norm
+GRADIENTS = struct.Struct("9P")
 # A Link is a GEOMETRY and two ROWS.
 
 
@@ -62,7 +63,10 @@ class Operator(Structure):
         groups=c_int,
         launches=c_int,
         relu=c_bool,
+        has_backward=c_bool,
         parameters=Parameters,
+        batches=c_void_p,
+        momentum=c_float,
         kept=c_void_p,
     )
 
@@ -88,7 +92,7 @@ close_kept_weights = _function("close_kept_weights", None, c_void_p)
 count_distinct = _function("count_distinct", c_char_p, c_void_p, c_char_p, POINTER(c_int))
 find_rows = _function("find_rows", c_char_p, c_void_p, c_char_p, c_char_p, c_char_p, c_void_p, POINTER(c_int))
 run_steps = _function("run_steps", c_char_p, c_void_p, c_void_p, c_size_t, c_char_p, c_char_p, c_int, c_bool)
-forward = _function("forward", c_char_p, c_void_p, c_char_p, POINTER(Operator), c_void_p, c_void_p, c_bool)
+forward = _function("forward", c_char_p, c_void_p, c_char_p, POINTER(Operator), *[c_void_p] * 4, c_bool)
 backward = _function("backward", c_char_p, c_void_p, c_char_p, POINTER(Operator), c_char_p, c_bool)
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,6 +10,10 @@ from torch import Tensor
 from . import constants, native
 
 ELEMENTS = {torch.float32: native.FP32, torch.float16: native.FP16, torch.bfloat16: native.BF16}
+
+# How many launches a layer guesses will share its map. More would favour sorted maps, whose building keeps
+# the host busier than they save the GPU.
+INFERENCE_LAUNCHES, TRAINING_LAUNCHES = 2, 4
 
 
 def element_of(name: str, dtype: torch.dtype) -> int:
@@ -25,6 +29,15 @@ def places_of(parameters: Sequence[Tensor | None]) -> list[Any]:
         None if values is None else (values.data_ptr(), values.dtype, values.numel(), values.is_contiguous())
         for values in parameters
     ]
+
+
+class Epilogue(NamedTuple):
+    """What a convolution takes over from the modules after it."""
+
+    vectors: Sequence[Tensor | None] = ()  # of a batch norm, as for Operator.set_norm
+    epsilon: float = 0
+    momentum: float = 0
+    relu: bool = False
 
 
 class Operator:
@@ -48,9 +61,12 @@ class Operator:
         ):
             precision = native.TF32
         self.native = native.Operator(op, precision, *channels)
+        self.native.has_backward = trains = torch.is_grad_enabled()
+        self.native.launches = TRAINING_LAUNCHES if trains else INFERENCE_LAUNCHES
         self.device = device
         self.channels_in, self.channels_out, _ = channels
         self.takes_maxima = op in (native.MAX_POOL, native.GLOBAL_MAX_POOL)
+        self.trains_norm = False
         self.latest_kernels = latest_kernels
         self.copies: list[Tensor] = []  # of parameters that are not contiguous
         self._weight_place = places_of([None])
@@ -61,10 +77,15 @@ class Operator:
         parameters.bias = self._vector("the bias", bias)
         self._weight_place = places_of([weight])
 
-    def set_norm(self, vectors: Sequence[Tensor | None], epsilon: float) -> None:
-        """From the mean, variance, gain and offset."""
-        parameters = [self._vector("the batch norm", vector) for vector in vectors]
+    def set_norm(self, vectors: Sequence[Any], epsilon: float, momentum: float) -> None:
+        """From the mean, variance, gain and offset and, if it trains, its count of batches."""
+        parameters = [self._vector("the batch norm", vector) for vector in vectors[:4]]
         self.native.parameters.norm = native.BatchNorm(*parameters, epsilon)
+        for batches in vectors[4:]:
+            if batches.dtype != torch.int64 or batches.numel() != 1 or batches.device != self.device:
+                raise ValueError("num_batches_tracked must be one int64 on the features' device")
+            self.native.batches, self.native.momentum = batches.data_ptr(), momentum
+            self.trains_norm = True
 
     def reading(self, weight: Tensor | None) -> "Operator":
         """For the backward pass: checkpointing and sharding bring a weight back at another address."""

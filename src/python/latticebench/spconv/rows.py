@@ -187,7 +187,7 @@ class Rows:
     def _find_cells(self, geometry: Geometry, extent: bytes, output_shape: Sizes) -> Coords:
         most = min(self.count * geometry.fan_out, native.MOST_ROWS)
         # Room costs time, and a scan's rows seldom more than double.
-        capacity = min(most, self.count * (8 if geometry.is_transposed else 3))
+        capacity = min(most, self.count * (8 if geometry.is_transposed else 2))
         while True:
             memory = self._coords.memory.new_empty(capacity, 4)
             count = ctypes.c_int(capacity)

@@ -43,7 +43,7 @@ def regrouped(block: SparseSequential) -> SparseSequential:
     """With each convolution and the row-wise modules after it together, to be traced without the rest."""
     groups: list[list[nn.Module]] = []
     for module in block:
-        if groups and (fusion.norm_vectors(module) or fusion.is_relu(module)):
+        if groups and (fusion.fixed_norm(module) or fusion.is_relu(module)):
             groups[-1].append(module)
         else:
             groups.append([module])

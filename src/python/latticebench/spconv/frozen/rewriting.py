@@ -65,7 +65,7 @@ def absorb_followers(root: nn.Module, node: fx.Node, step: Step) -> None:
         node.next.replace_all_uses_with(node)
         node.graph.erase_node(node.next)
 
-    if fusion.norm_vectors(norm := follower()):
+    if fusion.fixed_norm(norm := follower()):
         step.norm = norm
         absorb()
     if (add := follower()) in ADDS + ADDS_IN_PLACE and not node.next.kwargs and len(node.next.args) == 2:

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from .. import constants, native, passes
 from ..conv import SparseConvolution, autocast_dtype
 from ..core import SparseConvTensor
-from ..fusion import norm_vectors
-from ..operators import ELEMENTS, Operator
+from ..fusion import fixed_norm
+from ..operators import ELEMENTS, Epilogue, Operator
 from ..rows import Link
 
 
@@ -36,13 +36,15 @@ class Step:
         self.launches = 1  # that share its map
 
     @functools.cached_property
-    def parameters(self) -> tuple[Any, ...]:
+    def parameters(self) -> tuple[Tensor, Tensor | None]:
         """Not read before the first run: while a block is traced, they are proxies."""
-        return *self.conv.weight_and_bias(), *(norm_vectors(self.norm) or ())
+        return self.conv.weight_and_bias()
 
     def operator(self, dtype: torch.dtype, device: torch.device) -> Operator:
-        epsilon = self.norm.eps if self.norm else 0
-        return self.conv.make_operator(dtype, device, self.parameters, epsilon, self.relu, self.launches)
+        epilogue = Epilogue(fixed_norm(self.norm) or (), self.norm.eps if self.norm else 0, relu=self.relu)
+        operator = self.conv.make_operator(dtype, device, *self.parameters, epilogue)
+        operator.native.launches = self.launches
+        return operator
 
     def run(self, link: Link, features: Tensor, *residual: Any) -> Tensor:
         """A kernel at a time, for arguments that a Chain does not take."""

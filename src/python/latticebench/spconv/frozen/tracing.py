@@ -38,7 +38,7 @@ class Value(fx.Proxy):
 class Symbolic(SparseConvTensor):
     """Shows only its features. `place` stands for a tensor with its rows, on which `links` are known."""
 
-    def __init__(self, features: Value, place: Value, links: dict[Any, Value]) -> None:
+    def __init__(self, features: Value, place: Value, links: dict[Any, Any]) -> None:
         self.__dict__.update(_features=features, place=place, links=links)
 
     def __getattr__(self, name: str) -> Any:
@@ -142,14 +142,18 @@ class Tracer(fx.Tracer):
             self.steps[features.node] = step
         return Symbolic(features, place, links)
 
-    def _follow(self, layer: WindowLayer, x: Symbolic) -> tuple[Value, Value, dict[Any, Value]]:
+    def _follow(self, layer: WindowLayer, x: Symbolic) -> tuple[Value, Value, dict[Any, Any]]:
         key = layer.ndim if layer.conv1x1 else (*layer.kernel_size, *layer.dilation, layer.indice_key)
         keeps_rows = layer.subm or layer.conv1x1
         if keeps_rows and key in x.links:
             return x.links[key], x.place, x.links
         both = self.on_rows(layer.follow, x.place)
         link, place = (self.on_rows(operator.getitem, both, index) for index in (0, 1))
-        return link, place, x.links | {key: link} if keeps_rows else {}
+        if keeps_rows:
+            return link, place, x.links | {key: link}
+        if layer.inverse:
+            return link, place, x.links.get(("before", layer.indice_key), {})
+        return link, place, {("before", layer.indice_key): x.links}
 
 
 def state_of(block: nn.Module) -> list[tuple[str, Any, int]]:
