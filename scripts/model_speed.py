@@ -111,12 +111,12 @@ class Runner:
             cloud, features=cloud.features.to(device.name, dtype), indices=cloud.indices.to(device.name)
         )
 
-    def __call__(self, cloud: Cloud | None = None) -> tuple[Tensor, Tensor]:
+    def __call__(self, cloud: Cloud | None = None, with_indices: bool = False) -> tuple[Any, Tensor]:
         cloud = cloud or self.cloud
         autocast = torch.autocast(self.device, torch.half, self.step.precision == "autocast")
         with torch.set_grad_enabled(self.step.training), autocast:
             y = self.model(self.sp.SparseConvTensor(cloud.features, cloud.indices, cloud.shape, cloud.batch))
-        indices, features = y.indices, y.features
+        indices, features = y.indices if with_indices else None, y.features
         del y  # only autograd keeps maps alive through the backward pass
         if self.step.training:
             self.model.zero_grad()
@@ -194,11 +194,11 @@ def relative_error(output: tuple[Tensor, Tensor], expected: tuple[Tensor, Tensor
     return float(f"{error:.3g}") if math.isfinite(error) else None
 
 
-def measure_side_by_side(subject: Subject, step: Step, rounds: int, repeats: int, result: Figures) -> None:
-    expected = subject.runner(THEIRS, Step("fp32", step.training))()
+def measure_side_by_side(subject: Subject, step: Step, rounds: int, turn_s: float, result: Figures) -> None:
+    expected = subject.runner(THEIRS, Step("fp32", step.training))(with_indices=True)
     runners = {library: subject.runner(library, step) for library in PACKAGES}
     for library, runner in runners.items():
-        result[library]["error"] = relative_error(runner(), expected)
+        result[library]["error"] = relative_error(runner(with_indices=True), expected)
     allowed = max(TOLERANCES[step.precision], result[THEIRS]["error"] or 0)
     result["agrees"] = result[OURS]["error"] is not None and result[OURS]["error"] <= allowed
 
@@ -206,10 +206,13 @@ def measure_side_by_side(subject: Subject, step: Step, rounds: int, repeats: int
     for _ in range(rounds):
         for library, runner in runners.items():
             runner()
-            times[library] += [subject.device.seconds(runner) for _ in range(repeats)]
+            end = time.perf_counter() + turn_s
+            times[library].append(subject.device.seconds(runner))
+            while time.perf_counter() < end:
+                times[library].append(subject.device.seconds(runner))
     medians = {library: statistics.median(seconds) for library, seconds in times.items()}
     for library, median in medians.items():
-        result[library]["wall_us"] = round(median * 1e6)
+        result[library] |= {"wall_us": round(median * 1e6), "timed_steps": len(times[library])}
     result["speed_up"] = round(medians[THEIRS] / medians[OURS], 2)
 
 
@@ -284,13 +287,15 @@ def measure(options: argparse.Namespace, device: Device) -> Figures:
 
     # Before anything else has run, so that first calls are first.
     retained = dict.fromkeys(PACKAGES, 0)
+    gc.collect()
+    gc.freeze()  # or each collection below walks all that was imported
     for subject, step, result in each("first call and peak", results):
         result |= {library: measure_alone(subject, library, step, retained) for library in PACKAGES}
 
     for subject in subjects.values():
         subject.set_running_statistics()
     for subject, step, result in each("agreement and wall time", results):
-        measure_side_by_side(subject, step, options.rounds, options.repeats, result)
+        measure_side_by_side(subject, step, options.rounds, options.turn, result)
 
     growth = [
         {"model": result["model"], "step": result["step"], "steps": options.growth}
@@ -319,7 +324,6 @@ def describe(options: argparse.Namespace, device: Device) -> Figures:
             "cuda": torch.version.cuda,
         },
         "tuned": options.tuning is not None,
-        "timed_steps": options.rounds * options.repeats,
     }
 
 
@@ -366,14 +370,14 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tuning", type=Path, metavar="TABLE", help="a tuning table for latticebench")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=list(STEPS))
-    parser.add_argument("--rounds", type=int, default=5, help="turns of each library (5)")
-    parser.add_argument("--repeats", type=int, default=8, help="timed steps in a turn (8)")
+    parser.add_argument("--rounds", type=int, default=8, help="turns of each library (8)")
+    parser.add_argument("--turn", type=float, default=0.2, help="seconds of steps in a turn (0.2)")
     parser.add_argument("--growth", type=int, default=1000, help="steps on changing clouds, or 0 (1000)")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu is for debugging")
     parser.add_argument("--rows", type=int, help="keep only this many rows of each scan")
     options = parser.parse_args()
 
-    for name, least in {"rounds": 1, "repeats": 1, "growth": 0, "rows": 1}.items():
+    for name, least in {"rounds": 1, "turn": 0, "growth": 0, "rows": 1}.items():
         if getattr(options, name) is not None and getattr(options, name) < least:
             parser.error(f"--{name} must be at least {least}")
     for path in filter(None, [*(options.scans / scan for scan in SCANS), options.tuning]):

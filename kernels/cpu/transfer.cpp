@@ -1,5 +1,7 @@
 #include "kernels/parameters/transfer.hpp"
 
+#include <vector>
+
 #include "kernels/cpu/floats.hpp"
 #include "kernels/cpu/threads.hpp"
 
@@ -7,14 +9,18 @@ namespace latticebench::kernels {
 
 void transfer_on_cpu(const Transfer& transfer) {
   const WeightPlaces& places = transfer.places;
-  cpu::for_each_item(places.channels, 10 * int64_t{places.terms}, [&](int64_t channel) {
-    for (int term = 0; term < places.terms; ++term) {
+  std::vector<float> source(size_t{1} * places.channels * places.terms), target(source.size());
+  cpu::read_floats(transfer.source.element, transfer.source.values, 0, source);
+  cpu::for_each_item(places.terms, places.channels, [&](int64_t term) {
+    for (int channel = 0; channel < places.channels; ++channel) {
       int64_t from = places.in_framework(channel, term), to = places.in_library(channel, term);
       if (transfer.exports) std::swap(from, to);
-      cpu::write_value(transfer.target, transfer.element, to, cpu::read_value(transfer.source, from));
+      target[to] = source[from];
     }
-    transfer_channel(transfer, channel, cpu::read_value, cpu::write_value);
   });
+  cpu::write_floats(transfer.element, transfer.target, 0, target);
+  for (int channel = 0; channel < places.channels; ++channel)
+    transfer_channel(transfer, channel, cpu::read_value, cpu::write_value);
 }
 
 }  // namespace latticebench::kernels

@@ -1,6 +1,7 @@
 #include "python/layers/passes.hpp"
 
 #include <latticebench/batch_norm.hpp>
+#include <utility>
 
 namespace latticebench::layers {
 namespace {
@@ -161,8 +162,10 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
   const int count = static_cast<int>(steps.size());
   std::vector<Value> values(given, given + inputs + count);
   const std::span outputs = std::span(values).subspan(inputs);
-  std::vector<Planned> plans;
-  plans.reserve(count);
+  std::vector<std::optional<Planned>> plans(count);
+  const auto plan = [&](const Step& step) {
+    return Planned(cloud, links[step.link], *step.op, step.residual >= 0, deterministic);
+  };
   for (int index = 0; index < count; ++index) {
     const Step& step = steps[index];
     const Link& link = links[step.link];
@@ -171,9 +174,9 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
         (step.residual >= 0 && values[step.residual].rows != link.target.count)) {
       throw std::invalid_argument("a layer's features, or what is added to its output, are of other rows");
     }
-    plans.emplace_back(cloud, link, *step.op, step.residual >= 0, deterministic);
+    // A 1x1 layer has nothing to search, and is planned while the GPU works.
+    if (link.geometry.window() != kPointWindow) plans[index] = plan(step);
   }
-
   forget_old_schedules(cloud);
 
   std::vector<std::shared_ptr<void>> memory(count);
@@ -186,8 +189,10 @@ std::string run_steps(Cloud& cloud, std::span<const Step> steps, const Link* lin
       output.data = memory[index].get();
     }
     const void* residual = step.residual >= 0 ? values[step.residual].data : nullptr;
-    const Planned plan = std::move(plans[index]);  // so that its map goes when it has run
-    names += plan.forward(cloud, values[step.source].data, residual, output.data) + '\n';
+    std::optional<Planned> early = std::exchange(plans[index], {});  // so that its map goes when it has run
+    names += (early ? std::move(*early) : plan(step))
+                 .forward(cloud, values[step.source].data, residual, output.data) +
+             '\n';
     for (const int read : {step.source - inputs, step.residual - inputs}) {
       if (read >= 0 && steps[read].last_reader == index) memory[read].reset();
     }

@@ -28,22 +28,25 @@ def rewrite(root: nn.Module, tracer: Tracer) -> fx.GraphModule:
     for node, step in tracer.steps.items():
         step.launches = readers[node.args[0]]
         absorb_followers(root, node, step)
-    for are_steps, nodes in [
-        (key, list(run)) for key, run in itertools.groupby(list(graph.nodes), tracer.steps.__contains__)
-    ]:
+    for are_steps, run in itertools.groupby(list(graph.nodes), tracer.steps.__contains__):
         if are_steps:
-            chain_up(nodes, [tracer.steps[node] for node in nodes])
+            chain_up({node: tracer.steps[node] for node in run})
+    # Those that wait for nothing are put off until the GPU has work.
+    for node in reversed(tracer.row_nodes[tracer.leading_row_nodes :]):
+        if node.users:
+            min(node.users).prepend(node)
     return fx.GraphModule(root, graph)
 
 
-def chain_up(nodes: list[fx.Node], steps: list[Step]) -> None:
+def chain_up(steps: dict[fx.Node, Step]) -> None:
+    nodes = list(steps)
     graph = nodes[0].graph
     links = list(dict.fromkeys(node.args[0] for node in nodes))
     inputs = list(dict.fromkeys(read for node in nodes for read in node.args[1:] if read not in nodes))
     values = inputs + nodes
     reads = [[links.index(node.args[0]), *map(values.index, node.args[1:])] for node in nodes]
     wanted = [node for node in nodes if any(user not in nodes for user in node.users)]
-    chain = Chain(steps, reads, len(inputs), list(map(values.index, wanted)))
+    chain = Chain(list(steps.values()), reads, len(inputs), list(map(values.index, wanted)))
     with graph.inserting_before(nodes[0]):
         outputs = graph.call_function(chain.run, (links, inputs))
         for place, node in enumerate(wanted):

@@ -36,7 +36,11 @@ class Value(fx.Proxy):
 
 
 class Symbolic(SparseConvTensor):
-    """Shows only its features. `place` stands for a tensor with its rows, on which `links` are known."""
+    """Shows only its features. `place` stands for a tensor with its rows.
+
+    `links` holds the links that are known on them and, under ("before", key), those of the level that the
+    layer with that indice_key left.
+    """
 
     def __init__(self, features: Value, place: Value, links: dict[Any, Any]) -> None:
         self.__dict__.update(_features=features, place=place, links=links)
@@ -82,6 +86,7 @@ class Tracer(fx.Tracer):
     def __init__(self) -> None:
         super().__init__()
         self.row_nodes: list[fx.Node] = []  # those that need no features
+        self.leading_row_nodes = 1  # how many it takes to find the rows of every level
         self.steps: dict[fx.Node, Step] = {}
         self._autocast_depth = autocast_depth()
 
@@ -109,19 +114,15 @@ class Tracer(fx.Tracer):
         is_leaf = self.is_leaf_module(module, "")
         if fusion.is_watched(module) and (not is_leaf or isinstance(module, OnFeatures)):
             raise UntraceableError("a hook would see no real tensor")
-        if len(arguments) == 1 and not keywords and isinstance(x := arguments[0], Symbolic):
-            if is_leaf and isinstance(module, OnFeatures):
-                return x.replace_feature(super().call_module(module, forward, (x.features,), {}))
-            if y := self.enter(module, x):
-                return y
-        return super().call_module(
-            module,
-            forward,
-            fx.node.map_aggregate(arguments, real)
-            if isinstance(module, SparseGlobalMaxOrAvgPool)
-            else arguments,
-            keywords,
-        )
+        x = arguments[0] if len(arguments) == 1 and not keywords else None
+        if not is_leaf:
+            y = self.enter(module, x) if isinstance(x, Symbolic) else None
+            return y or module.forward(*arguments, **keywords)
+        if isinstance(x, Symbolic) and isinstance(module, OnFeatures):
+            return x.replace_feature(super().call_module(module, forward, (x.features,), {}))
+        if isinstance(module, SparseGlobalMaxOrAvgPool):
+            arguments = tuple(map(real, arguments))
+        return super().call_module(module, forward, arguments, keywords)
 
     def on_rows(self, function: Callable[..., Any], *arguments: Any) -> Value:
         value = self.create_proxy("call_function", function, arguments, {})
@@ -153,6 +154,7 @@ class Tracer(fx.Tracer):
             return link, place, x.links | {key: link}
         if layer.inverse:
             return link, place, x.links.get(("before", layer.indice_key), {})
+        self.leading_row_nodes = len(self.row_nodes)
         return link, place, {("before", layer.indice_key): x.links}
 
 
@@ -169,7 +171,8 @@ def trace(block: nn.Module) -> tuple[nn.Module, Tracer] | None:
     tracer, before = Tracer(), state_of(block)
     entry = Entry(block, tracer)
     try:
-        tracer.trace(entry)
+        with torch.no_grad():
+            tracer.trace(entry)
     except Exception:  # the user's code met a proxy, and may raise anything
         return None
     after = state_of(block)
