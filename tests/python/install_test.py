@@ -104,14 +104,15 @@ def test_a_model_that_spconv_pickled_runs_on_ours(python):
         run,
         """
         torch.manual_seed(0)
+        algo = spconv.ConvAlgo.Native  # the only one that its CUDA wheels run on the CPU
         model = spconv.SparseSequential(
-            spconv.SubMConv3d(3, 4, 3, bias=False, indice_key="same"),
+            spconv.SubMConv3d(3, 4, 3, bias=False, indice_key="same", algo=algo),
             torch.nn.BatchNorm1d(4),
             torch.nn.ReLU(),
-            spconv.SparseConv3d(4, 5, 2, 2, bias=False, indice_key="down"),
-            spconv.SparseInverseConv3d(5, 4, 2, bias=False, indice_key="down"),
+            spconv.SparseConv3d(4, 5, 2, 2, bias=False, indice_key="down", algo=algo),
+            spconv.SparseInverseConv3d(5, 4, 2, bias=False, indice_key="down", algo=algo),
             torch.nn.ReLU(),
-            spconv.SparseMaxPool3d(2),
+            spconv.SparseMaxPool3d(2, algo=algo),
         ).eval()
         torch.save((model, run(model)), "model.pt")
         """,
