@@ -330,6 +330,7 @@ MISTAKES = {
     r"must be \[rows, 3\]": lambda x: sp.SparseConvTensor(x.features, x.indices, [9, 9], 2),
     "3 groups": lambda x: sp.SubMConv3d(4, 6, 3, groups=3),
     "at least 1": lambda x: sp.SparseConv3d(4, 4, 3, 0),
+    "kernel cannot be": lambda x: sp.ops.get_deconv_output_size([8], [-1], [1], [0], [1], [0]),
     "each of 3 axes": lambda x: sp.SparseConv3d(4, 4, (3, 3)),
     "paddings at least 0": lambda x: sp.SparseConv3d(4, 4, 3, padding=-1)(x),
     "odd kernel_size": lambda x: sp.SubMConv3d(4, 4, 2)(x),

@@ -22,6 +22,8 @@ def get_deconv_output_size(
     output_padding: Sizes,
 ) -> list[int]:
     """As in spconv, and unlike in PyTorch, the dilation does not count."""
+    if min(kernel_size) < 1:
+        raise ValueError(f"a transposed kernel cannot be {list(kernel_size)}")
     axes = zip(input_size, kernel_size, stride, padding, output_padding, strict=True)
     return [(size - 1) * s - 2 * p + k + extra for size, k, s, p, extra in axes]
 
