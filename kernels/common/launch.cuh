@@ -21,6 +21,17 @@ inline Grid grid_for(int64_t items, int threads = 256) {
 
 __device__ __forceinline__ int64_t thread_item() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
+// The same value, but the compiler moves no computation across this point.
+template <class T>
+__device__ __forceinline__ T opaque(T value) {
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+  return value;
+}
+
 // The first index of [low, high) that is not below, or `high`. Those that are come first.
 template <class IsBelow>
 __device__ __forceinline__ int partition_point(int low, int high, IsBelow is_below) {

@@ -74,44 +74,48 @@ __device__ __forceinline__ void fence_sums(float (&sums)[kCount]) {
   ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111" \
   ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
 
-#define LB_WGMMA(n, depth, type, operands, ...)                                                       \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k" #depth ".f32." #type "." #type " "          \
-               "{" LB_LIST_N##n "}, " operands ";" : LB_SUMS_N##n : __VA_ARGS__)
+// `adds` is the operand that says whether the sums are added to, or replaced.
+#define LB_WGMMA(n, depth, type, operands, adds, tail, ...)                                           \
+  asm volatile("{.reg .pred adds; setp.ne.u32 adds, " adds ", 0;"                                     \
+               "wgmma.mma_async.sync.aligned.m64n" #n "k" #depth ".f32." #type "." #type " "          \
+               "{" LB_LIST_N##n "}, " operands ", adds, 1, 1" tail ";}" : LB_SUMS_N##n : __VA_ARGS__)
 
 // `transposes` is the tail of flags that only the 16-bit types have.
-#define LB_WGMMA_OF_TYPE(n, operands, transposes, ...)                                                \
+#define LB_WGMMA_OF_TYPE(n, operands, adds, transposes, ...)                                          \
   if constexpr (std::is_same_v<T, __half>) {                                                          \
-    LB_WGMMA(n, 16, f16, operands ", 1, 1, 1" transposes, __VA_ARGS__);                               \
+    LB_WGMMA(n, 16, f16, operands, adds, transposes, __VA_ARGS__);                                    \
   } else if constexpr (std::is_same_v<T, __nv_bfloat16>) {                                            \
-    LB_WGMMA(n, 16, bf16, operands ", 1, 1, 1" transposes, __VA_ARGS__);                              \
+    LB_WGMMA(n, 16, bf16, operands, adds, transposes, __VA_ARGS__);                                   \
   } else if constexpr (std::is_same_v<T, Tf32>) {                                                     \
-    LB_WGMMA(n, 8, tf32, operands ", 1, 1, 1", __VA_ARGS__);                                          \
+    LB_WGMMA(n, 8, tf32, operands, adds, "", __VA_ARGS__);                                            \
   } else {                                                                                            \
-    LB_WGMMA(n, 32, e4m3, operands ", 1, 1, 1", __VA_ARGS__);                                         \
+    LB_WGMMA(n, 32, e4m3, operands, adds, "", __VA_ARGS__);                                           \
   }
 
-// d[64 x 2 kSums] += a[64 x 32 bytes] * b[32 bytes x 2 kSums]. Each warp holds 16 rows, as a row of mma()'s
-// fragments. Shared-memory rows run along the summed axis or, if transposed, across it.
+// d[64 x 2 kSums] += a[64 x 32 bytes] * b[32 bytes x 2 kSums], or = unless it `adds`. Each warp holds 16 rows, as
+// a row of mma()'s fragments. Shared-memory rows run along the summed axis or, if transposed, across it.
 template <class T, bool kTransposed = false, int kSums>
-__device__ __forceinline__ void wgmma(float (&d)[kSums], uint64_t a, uint64_t b) {
+__device__ __forceinline__ void wgmma(float (&d)[kSums], uint64_t a, uint64_t b, bool adds = true) {
   static_assert(kSums == 16 || kSums == 32 || kSums == 48 || kSums == 64 || kSums == 128);
   static_assert(!kTransposed || sizeof(T) == 2);
-#define LB_INPUTS "l"(a), "l"(b), "n"(int{kTransposed})
-  if constexpr (kSums == 16) { LB_WGMMA_OF_TYPE(32, "%16, %17", ", %18, %18", LB_INPUTS) }
-  if constexpr (kSums == 32) { LB_WGMMA_OF_TYPE(64, "%32, %33", ", %34, %34", LB_INPUTS) }
-  if constexpr (kSums == 48) { LB_WGMMA_OF_TYPE(96, "%48, %49", ", %50, %50", LB_INPUTS) }
-  if constexpr (kSums == 64) { LB_WGMMA_OF_TYPE(128, "%64, %65", ", %66, %66", LB_INPUTS) }
-  if constexpr (kSums == 128) { LB_WGMMA_OF_TYPE(256, "%128, %129", ", %130, %130", LB_INPUTS) }
+#define LB_INPUTS "l"(a), "l"(b), "r"(int{adds}), "n"(int{kTransposed})
+  if constexpr (kSums == 16) { LB_WGMMA_OF_TYPE(32, "%16, %17", "%18", ", %19, %19", LB_INPUTS) }
+  if constexpr (kSums == 32) { LB_WGMMA_OF_TYPE(64, "%32, %33", "%34", ", %35, %35", LB_INPUTS) }
+  if constexpr (kSums == 48) { LB_WGMMA_OF_TYPE(96, "%48, %49", "%50", ", %51, %51", LB_INPUTS) }
+  if constexpr (kSums == 64) { LB_WGMMA_OF_TYPE(128, "%64, %65", "%66", ", %67, %67", LB_INPUTS) }
+  if constexpr (kSums == 128) { LB_WGMMA_OF_TYPE(256, "%128, %129", "%130", ", %131, %131", LB_INPUTS) }
 #undef LB_INPUTS
 }
 
 // The same with `a` in registers, as mma()'s fragment.
 template <class T, int kSums>
-__device__ __forceinline__ void wgmma(float (&d)[kSums], uint4 a, uint64_t b) {
-  static_assert(kSums == 16 || kSums == 32);
-#define LB_INPUTS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b)
-  if constexpr (kSums == 16) { LB_WGMMA_OF_TYPE(32, "{%16,%17,%18,%19}, %20", ", 0", LB_INPUTS) }
-  if constexpr (kSums == 32) { LB_WGMMA_OF_TYPE(64, "{%32,%33,%34,%35}, %36", ", 0", LB_INPUTS) }
+__device__ __forceinline__ void wgmma(float (&d)[kSums], uint4 a, uint64_t b, bool adds = true) {
+  static_assert(kSums == 16 || kSums == 32 || kSums == 48 || kSums == 64);
+#define LB_INPUTS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "r"(int{adds})
+  if constexpr (kSums == 16) { LB_WGMMA_OF_TYPE(32, "{%16,%17,%18,%19}, %20", "%21", ", 0", LB_INPUTS) }
+  if constexpr (kSums == 32) { LB_WGMMA_OF_TYPE(64, "{%32,%33,%34,%35}, %36", "%37", ", 0", LB_INPUTS) }
+  if constexpr (kSums == 48) { LB_WGMMA_OF_TYPE(96, "{%48,%49,%50,%51}, %52", "%53", ", 0", LB_INPUTS) }
+  if constexpr (kSums == 64) { LB_WGMMA_OF_TYPE(128, "{%64,%65,%66,%67}, %68", "%69", ", 0", LB_INPUTS) }
 #undef LB_INPUTS
 }
 // clang-format on

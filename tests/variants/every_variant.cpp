@@ -65,11 +65,12 @@ std::string first_difference(const Tensor& actual, const Tensor& expected) {
 
 }  // namespace
 
-int EveryVariant::for_each_plan(const Problem& problem,
-                                const std::function<void(harness::ReadyPlan&)>& test) {
+int EveryVariant::for_each_plan(const Problem& problem, const std::function<void(harness::ReadyPlan&)>& test,
+                                std::string_view prefix) {
   int plans = 0;
   for (const auto& variant : variants_) {
-    if (variant->why_unsupported(problem, device_->info())) continue;
+    if (!variant->info().name.starts_with(prefix) || variant->why_unsupported(problem, device_->info()))
+      continue;
     for (const std::string& config : variant->configs(problem, device_->info())) {
       INFO(variant->info().name << "/" << config << " on " << layer_file_text({problem.layer}));
       try {

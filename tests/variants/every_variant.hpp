@@ -34,8 +34,9 @@ class EveryVariant {
   void expect(const Example& example);
   // The example's window in the other passes, in the pools and as a map, against the reference.
   void check_relatives(const Example& example);
-  // Returns how many plans there were.
-  int for_each_plan(const Problem& problem, const std::function<void(harness::ReadyPlan&)>& test);
+  // Of the variants whose names start so. Returns how many plans there were.
+  int for_each_plan(const Problem& problem, const std::function<void(harness::ReadyPlan&)>& test,
+                    std::string_view prefix = {});
 
  private:
   int expect_as_is(const Example& example);

@@ -25,12 +25,7 @@ const char* pack_gemm_weights(Call& call, const ImplicitGemm& gemm) {
 class Implicit final : public Family {
  public:
   Implicit(const char* name, const char* summary, const char* needs)
-      : Family({name,
-                DeviceKind::cuda,
-                summary,
-                convolutions(),
-                all_but_wgrad(),
-                {Dtype::tf32, Dtype::fp16, Dtype::bf16, Dtype::fp8}}),
+      : Family({name, DeviceKind::cuda, summary, convolutions(), all_but_wgrad(), every_dtype()}),
         needs_(needs) {}
 
   Rank rank(const Layer& layer) const override {
@@ -47,7 +42,7 @@ class Implicit final : public Family {
   ConfigName name_of_config(const Config& config) const override { return config.as<GemmChoice>().name(); }
 
   bool packs_parameters(const Layer& layer) const override {
-    return size_of(layer.dtype) == 2 && !layer.normalises();
+    return (size_of(layer.dtype) == 2 || layer.dtype == Dtype::fp32) && !layer.normalises();
   }
 
   void execute(Call& call) const override {
@@ -89,7 +84,7 @@ void add_implicit_gemms(Families& families) {
       "needs at least 6 taps, and tensor cores for the dtype");
   add("implicit_unsorted", "implicit GEMM on the rows in their own order", kTensorCores);
   add("implicit_thin", "implicit GEMM with four taps to a multiply, for stem layers",
-      "needs tf32, fp16 or bf16 rows of at most 16 bytes, and tensor cores for them");
+      "needs rows of at most 16 bytes, not in fp8, and tensor cores for the dtype");
   add("pointwise", "a plain GEMM with no map",
       "needs a 1x1x1 submanifold layer, and tensor cores for the dtype");
 }

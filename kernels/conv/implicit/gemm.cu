@@ -91,7 +91,7 @@ void pad_rows(const void* rows, int count, int row_bytes, void* padded, cudaStre
 ImplicitGemm::ImplicitGemm(const GemmKernel& kernel, const GemmProblem& problem, int splits)
     : kernel_(&kernel), problem_(problem), splits_(splits) {
   const WeightTiling& tiling = kernel.tiling;
-  const int result_run = problem.dtype == Dtype::tf32 ? kFloatRun : 8;
+  const int result_run = size_of(problem.dtype) == sizeof(float) ? kFloatRun : 8;
   stores_directly_ = splits == 1 && !problem.scaled && problem.target_channels() % result_run == 0;
   packing_ = {tiling,
               ceil_div(problem.target_channels(), tiling.columns),
@@ -99,6 +99,9 @@ ImplicitGemm::ImplicitGemm(const GemmKernel& kernel, const GemmProblem& problem,
               stores_directly_ ? result_run : kFloatRun,
               problem.transposed,
               problem.mirrored};
+  if (problem.dtype != Dtype::fp32) return;
+  packing_.plain_depth = round_up(problem.source_channels(), kFloatRun);
+  packing_.plain_width = round_up(problem.target_channels(), kFloatRun);
 }
 
 ImplicitGemm::Workspace ImplicitGemm::lay_out(Arena& arena) const {
@@ -116,7 +119,9 @@ size_t ImplicitGemm::workspace_bytes() const {
   return arena.bytes();
 }
 
-double ImplicitGemm::flop_per_row() const { return 2.0 * packing_.bytes(1) / size_of(problem_.dtype); }
+double ImplicitGemm::flop_per_row() const {
+  return 2.0 * packing_.tap_bytes() * packing_.column_blocks / size_of(problem_.dtype);
+}
 
 void ImplicitGemm::pack(const void* plain_weights, void* packed, cudaStream_t stream) const {
   Weights weights = problem_.weights;
@@ -141,9 +146,11 @@ void ImplicitGemm::run(const Schedule& schedule, const void* sources, const void
   const SumTarget target = stores_directly_
                                ? SumTarget{targets, channels, packing_.run == kFloatRun, epilogue}
                                : SumTarget{parts.sums, round_up(channels, kFloatRun), true};
-  kernel_->launch({schedule, static_cast<const char*>(sources), round_up(problem_.row_bytes(), 16),
-                   static_cast<const char*>(packed), problem_.weights.taps, packing_.column_blocks,
-                   packing_.panels, target, parts.tickets},
+  const char* const weights = static_cast<const char*>(packed);
+  const int taps = problem_.weights.taps;
+  kernel_->launch({schedule, static_cast<const char*>(sources), round_up(problem_.row_bytes(), 16), weights,
+                   taps, packing_.column_blocks, packing_.panels, target, parts.tickets,
+                   reinterpret_cast<const float*>(weights + packing_.tiled_bytes(taps))},
                   stream);
   if (stores_directly_) return;
   with_storage(problem_.dtype, [&](auto type) {

@@ -36,6 +36,7 @@ struct GemmArguments {
   int panels = 0;
   SumTarget target;
   unsigned long long* tickets = nullptr;  // a word of workspace, for the streamed engine
+  const float* plain_weights = nullptr;   // in fp32: [taps, values of a row, target.channels]
 };
 
 struct GemmKernel {

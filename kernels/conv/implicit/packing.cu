@@ -1,6 +1,6 @@
 #include "kernels/conv/implicit/packing.hpp"
 
-#include "kernels/common/launch.cuh"
+#include "kernels/common/thirds.cuh"
 #include "kernels/parameters/transfer.cuh"
 
 namespace latticebench::kernels {
@@ -75,12 +75,20 @@ struct FrameworkSource {
   }
 };
 
-// A thread per 16 packed bytes; blockIdx.y is the tap and blockIdx.z the column block.
+// The summed channel of a column's value, of which a word holds `per_word`.
+__device__ __forceinline__ int summed_channel(const WeightTiling& tiling, int value, int per_word) {
+  const int word = value / per_word;
+  return tiling.dealt_words ? (word / 16 * 16 + word % 4 * 4 + word / 4 % 4) * per_word + value % per_word
+                            : value;
+}
+
+// A thread per 16 bytes of the dtype; blockIdx.y is the tap and blockIdx.z the column block.
 template <class Source>
 __global__ void pack_chunks(Source source, Packing packing, uint4* packed) {
   using Value = typename Source::Value;
   using Chunk = Pack<Value, Source::kRun>;
-  constexpr int kPerWord = 4 / sizeof(Value);
+  constexpr bool kInThirds = std::is_same_v<Value, float>;
+  constexpr int kPerWord = kInThirds ? 2 : 4 / sizeof(Value);
   await_previous_kernel();
   source.do_the_rest();
   const WeightTiling& tiling = packing.tiling;
@@ -104,17 +112,35 @@ __global__ void pack_chunks(Source source, Packing packing, uint4* packed) {
   } else {
 #pragma unroll
     for (int i = 0; i < Source::kRun; ++i) {
-      const int word =
-          tiling.dealt_words ? chunk / 4 * 16 + i / kPerWord * 4 + chunk % 4 : chunk * 4 + i / kPerWord;
-      const int summed = word * kPerWord + i % kPerWord;
+      const int summed = summed_channel(tiling, first + i, kPerWord);
       values.values[i] =
           packing.transposed ? source.at(tap, channel, summed) : source.at(tap, summed, channel);
     }
   }
   const int64_t panel = (int64_t{blockIdx.z} * taps + blockIdx.y) * packing.panels + chunk / panel_chunks;
-  const int place = tiling.swizzled ? swizzled_chunk(tiling.panel_bytes, column, chunk % panel_chunks)
-                                    : chunk % panel_chunks;
-  reinterpret_cast<Chunk*>(packed)[(panel * tiling.columns + column) * panel_chunks + place] = values;
+  int place = chunk % panel_chunks;
+  if constexpr (kInThirds) {
+    if (tiling.swizzled) place = swizzled_chunk(tiling.panel_bytes / 2, column, place / 2) * 2 + place % 2;
+    uint2 thirds[kThirds];
+    thirds_of(same_bits<float4>(values), thirds);
+#pragma unroll
+    for (int third = 0; third < kThirds; ++third) {
+      reinterpret_cast<uint2*>(
+          packed)[((panel * kThirds + third) * tiling.columns + column) * panel_chunks + place] =
+          thirds[third];
+    }
+    float* const plain = reinterpret_cast<float*>(packed + packing.tiled_bytes(taps) / sizeof(uint4));
+#pragma unroll
+    for (int i = 0; i < Source::kRun; ++i) {
+      const int summed = summed_channel(tiling, first + i, kPerWord);
+      if (summed < packing.plain_depth && channel < packing.plain_width)
+        plain[(int64_t{blockIdx.y} * packing.plain_depth + summed) * packing.plain_width + channel] =
+            values.values[i];
+    }
+  } else {
+    if (tiling.swizzled) place = swizzled_chunk(tiling.panel_bytes, column, place);
+    reinterpret_cast<Chunk*>(packed)[(panel * tiling.columns + column) * panel_chunks + place] = values;
+  }
 }
 
 template <class Source>
@@ -132,6 +158,7 @@ void pack_weights(Dtype dtype, const Weights& weights, const Packing& packing, v
   const auto pack = [&](auto bits) {
     pack_from(PlainSource<decltype(bits)>{weights}, weights.taps, packing, packed, stream);
   };
+  if (dtype == Dtype::fp32) return pack(float{});
   size_of(dtype) == 1 ? pack(uint8_t{}) : size_of(dtype) == 2 ? pack(uint16_t{}) : pack(uint32_t{});
 }
 
@@ -144,6 +171,7 @@ void pack_parameters(const Transfer& transfer, const Packing& packing, void* pac
     pack_from(FrameworkSource<decltype(type)>{transfer, has_runs}, places.terms / places.group_in, packing,
               packed, stream);
   };
+  if (transfer.element == Element::f32) return pack(float{});
   transfer.element == Element::f16 ? pack(__half{}) : pack(__nv_bfloat16{});
 }
 

@@ -11,7 +11,8 @@ __host__ __device__ constexpr int swizzled_chunk(int panel_bytes, int row, int c
 }
 
 // How a kernel wants its weights: [column block][tap][panel][column][panel_bytes of input channels],
-// padded with zeros, so that one tile is one contiguous copy.
+// padded with zeros, so that one tile is one contiguous copy. In fp32 a panel is three, of half the bytes:
+// one for each of the weights' thirds. The plain weights follow them all.
 struct WeightTiling {
   int columns = 0;       // per block; a multiple of 32
   int panel_bytes = 0;   // 16, 64 or 128
@@ -36,17 +37,25 @@ struct Packing {
   int run = 8;              // 8 for 16-bit results, 4 for fp32
   bool transposed = false;  // for dgrad, which sums over the output channels
   bool mirrored = false;    // taps in reverse order
+  int plain_depth = 0;      // this and the next are the shape of a tap's plain weights; 0 except in fp32
+  int plain_width = 0;
 
+  // Of one column block, in the layer's dtype.
   __host__ __device__ size_t tap_bytes() const {
     return size_t{1} * panels * tiling.columns * tiling.panel_bytes;
   }
-  size_t bytes(int taps) const { return tap_bytes() * taps * column_blocks; }
+  __host__ __device__ size_t tiled_bytes(int taps) const {
+    return tap_bytes() * taps * column_blocks * (plain_depth > 0 ? 3 : 2) / 2;
+  }
+  size_t bytes(int taps) const {
+    return tiled_bytes(taps) + sizeof(float) * taps * plain_depth * plain_width;
+  }
 };
 
 // Plain weights only. Grouped ones become block-diagonal.
 void pack_weights(Dtype dtype, const Weights& weights, const Packing& packing, void* packed,
                   cudaStream_t stream);
-// The same for 16-bit layers from a framework's weights, and with them the rest of the transfer.
+// The same for fp16, bf16 and fp32 layers from a framework's weights, and with them the rest of the transfer.
 void pack_parameters(const Transfer& transfer, const Packing& packing, void* packed, cudaStream_t stream);
 
 }  // namespace latticebench::kernels

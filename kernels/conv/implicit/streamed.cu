@@ -1,4 +1,5 @@
 #include "kernels/conv/implicit/streamed_load.cuh"
+#include "kernels/conv/implicit/streamed_thirds.cuh"
 
 namespace latticebench::kernels {
 namespace streamed {
@@ -75,7 +76,8 @@ __device__ __forceinline__ void multiply_tiles(const GemmArguments& gemm, Rings<
   const int place = warp % 4 * 16 + lane_id() / 4;
   const int32_t* const group_targets = gemm.schedule.targets + warp / 4 * kGroupRows;
   await_previous_kernel();
-  Multiplier<T, S> multiplier(rings, first_stage, warp / 4);
+  std::conditional_t<S::kInThirds, ThirdsMultiplier<S>, Multiplier<T, S>> multiplier(rings, first_stage,
+                                                                                     warp / 4);
   for (Batch batch = multiplier.next_batch(); warp_uniform(batch.groups) != 0;
        batch = multiplier.next_batch()) {
     int2 targets[S::kGroupsPerWarpgroup];
@@ -101,7 +103,18 @@ __device__ __forceinline__ void multiply_tiles(const GemmArguments& gemm, Rings<
       fence_sums(sums[i]);
       targets[i] = {opaque(targets[i].x), opaque(targets[i].y)};
     }
-    store_sums<T>(gemm.target, sums, targets, batch.column_block * S::kColumns);
+    const int first_channel = batch.column_block * S::kColumns;
+    if constexpr (S::kInThirds) {
+#pragma unroll
+      for (int i = 0; i < S::kGroupsPerWarpgroup; ++i) {
+        const int group = (warp / 4 + 2 * i) * kGroupRows;
+        store_lifted_sums(gemm, sums[i], targets[i], batch.tile,
+                          {group + S::row_staged_at(place), group + S::row_staged_at(place + 8)},
+                          first_channel);
+      }
+    } else {
+      store_sums<T>(gemm.target, sums, targets, first_channel);
+    }
   }
 }
 
@@ -143,15 +156,21 @@ void add_config(std::vector<GemmKernel>& list) {
   using S = Shape<Config>;
   const std::string name = shape_name("wgmma", S::kRows, S::kColumns) + (S::kPanels == 3 ? "k96" : "") +
                            (S::kOccupancy > 1 ? "twin" : "");
-  const WeightTiling tiling{S::kColumns, S::kPanelBytes, S::kPanels, true};
-  for_types<MoreTypes...>([&](auto type, Dtype dtype) {
+  const WeightTiling tiling{S::kColumns, S::kPanelBytes, S::kPanels, /*swizzled=*/true,
+                            /*dealt_words=*/S::kInThirds};
+  const auto add = [&](auto type, Dtype dtype) {
     list.push_back({name, Engine::streamed, dtype, S::kRows, tiling, launch_gemm<decltype(type), S>});
-  });
+  };
+  if constexpr (S::kInThirds) {
+    add(float{}, Dtype::fp32);
+  } else {
+    for_types<MoreTypes...>(add);
+  }
 }
 
 // A stage holds kPanels panels of kPanelBytes of each row. kOccupancy blocks share a multiprocessor.
 // clang-format off
-struct Usual { static constexpr int kRows = 128, kPanelBytes = 128, kPanels = 1, kOccupancy = 1; };
+struct Usual { static constexpr int kRows = 128, kPanelBytes = 128, kPanels = 1, kOccupancy = 1, kInThirds = false; };
 struct Depth96 : Usual { static constexpr int kColumns = 96, kPanelBytes = 64, kPanels = 3; };
 struct Tile128x32Paired : Usual { static constexpr int kColumns = 32, kPanelBytes = 64, kStages = 8, kOccupancy = 2; };
 struct Tile128x64Paired : Usual { static constexpr int kColumns = 64, kStages = 4, kOccupancy = 2; };
@@ -163,6 +182,12 @@ struct Tile128x96 : Usual { static constexpr int kColumns = 96, kStages = 7; };
 struct Tile128x128 : Usual { static constexpr int kColumns = 128, kStages = 6; };
 struct Tile256x128 : Usual { static constexpr int kRows = 256, kColumns = 128, kStages = 4; };
 struct Tile128x256 : Usual { static constexpr int kColumns = 256, kStages = 4; };
+struct Fp32 : Usual { static constexpr int kInThirds = true; };
+struct Fp32Tile128x32Paired : Fp32 { static constexpr int kColumns = 32, kStages = 4, kOccupancy = 2; };
+struct Fp32Tile128x64 : Fp32 { static constexpr int kColumns = 64, kStages = 7; };
+struct Fp32Tile256x64 : Fp32 { static constexpr int kRows = 256, kColumns = 64, kStages = 4; };
+struct Fp32Tile128x96 : Fp32 { static constexpr int kColumns = 96, kStages = 6; };
+struct Fp32Tile128x128 : Fp32 { static constexpr int kColumns = 128, kStages = 5; };
 // clang-format on
 
 }  // namespace streamed
@@ -179,6 +204,11 @@ void add_streamed_kernels(std::vector<GemmKernel>& list) {
   add_config<Tile128x128, Tf32, __nv_fp8_e4m3>(list);
   add_config<Tile256x128>(list);
   add_config<Tile128x256, Tf32, __nv_fp8_e4m3>(list);
+  add_config<Fp32Tile128x32Paired>(list);
+  add_config<Fp32Tile128x64>(list);
+  add_config<Fp32Tile256x64>(list);
+  add_config<Fp32Tile128x96>(list);
+  add_config<Fp32Tile128x128>(list);
 }
 
 }  // namespace latticebench::kernels

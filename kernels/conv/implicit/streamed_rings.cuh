@@ -20,7 +20,7 @@ struct Shape : Config {
 
   static constexpr int kGroups = kRows / kGroupRows, kGroupsPerWarpgroup = kGroups / 2;
   static constexpr int kGroupPanelBytes = kGroupRows * kPanelBytes;
-  static constexpr int kWeightPanelBytes = kColumns * kPanelBytes;
+  static constexpr int kWeightPanelBytes = kColumns * kPanelBytes * (Config::kInThirds ? 3 : 2) / 2;
   static constexpr int kRowsBytes = kGroups * kPanels * kGroupPanelBytes;
   static constexpr int kWeightsBytes = kPanels * kWeightPanelBytes;
   static constexpr int kStageBytes = kRowsBytes + kWeightsBytes;
@@ -30,8 +30,8 @@ struct Shape : Config {
   // A multiply must fit the registers that a thread starts with, so the widest gets a smaller block.
   static constexpr bool kSlim = kColumns > 128;
   static constexpr int kGatherers = kSlim ? 64 : kWarpgroup, kThreads = (kSlim ? 3 : 4) * kWarpgroup;
-  static constexpr int kMultiplierRegisters = kOccupancy == 1 ? 184 : 80;
-  static constexpr int kLoaderRegisters = kOccupancy == 1 ? 72 : 48;
+  static constexpr int kMultiplierRegisters = kOccupancy > 1 ? 80 : Config::kInThirds ? 200 : 184;
+  static constexpr int kLoaderRegisters = (kOccupancy > 1 ? 128 : 256) - kMultiplierRegisters;
 
   // The roles in the order of their warps; any further warp is idle.
   static constexpr int kFirstGatherer = 2 * kWarpgroup / 32, kScheduler = kFirstGatherer + kGatherers / 32;

@@ -13,7 +13,10 @@ template <class... MoreTypes, class Action>
 void for_types(Action action) {
   action(__half{}, Dtype::fp16);
   action(__nv_bfloat16{}, Dtype::bf16);
-  (action(MoreTypes{}, std::is_same_v<MoreTypes, Tf32> ? Dtype::tf32 : Dtype::fp8), ...);
+  (action(MoreTypes{}, std::is_same_v<MoreTypes, Tf32>    ? Dtype::tf32
+                       : std::is_same_v<MoreTypes, float> ? Dtype::fp32
+                                                          : Dtype::fp8),
+   ...);
 }
 
 inline std::string shape_name(const char* engine, int rows, int columns) {
@@ -87,17 +90,6 @@ __device__ __forceinline__ void store_sums(const SumTarget& target, const float 
   static_assert(kSlabs <= 2);
   store_sums<T>(target, sums[0], rows[0], first_channel);
   if constexpr (kSlabs == 2) store_sums<T>(target, sums[1], rows[1], first_channel);
-}
-
-// The same value, but the compiler moves no computation across this point.
-template <class T>
-__device__ __forceinline__ T opaque(T value) {
-  if constexpr (sizeof(T) == 8) {
-    asm volatile("" : "+l"(value));
-  } else {
-    asm volatile("" : "+r"(value));
-  }
-  return value;
 }
 
 // One instruction, which the compiler does not find by itself.

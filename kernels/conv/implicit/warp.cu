@@ -1,5 +1,5 @@
 #include "kernels/common/mma.cuh"
-#include "kernels/conv/implicit/tile.cuh"
+#include "kernels/conv/implicit/thirds_store.cuh"
 
 // For few channels. A lane's 16 bytes of a row serve as its fragments for two multiplies as they are: the
 // weights are read in the same order, and a sum does not care. Fragment rows g and g + 8 are tile rows 2g and
@@ -45,6 +45,51 @@ __device__ __forceinline__ StepBatch<Shape> load_steps(const Schedule& schedule,
   return batch;
 }
 
+template <class T, class Shape, int kSums>
+__device__ __forceinline__ void multiply_step(float (&sums)[Shape::kSlabs][kSums],
+                                              const uint4 (&upper)[Shape::kSlabs],
+                                              const uint4 (&lower)[Shape::kSlabs], const uint4* weights) {
+#pragma unroll
+  for (int block = 0; block < Shape::kColumns / 8; ++block) {
+    const uint4 b = weights[block * 8 * Shape::kPanelBytes / 16];
+#pragma unroll
+    for (int slab = 0; slab < Shape::kSlabs; ++slab) {
+      const uint4 high = upper[slab], low = lower[slab];
+      mma<T>(fragment(sums[slab], block), high.x, low.x, high.y, low.y, b.x, b.y);
+      mma<T>(fragment(sums[slab], block), high.z, low.z, high.w, low.w, b.z, b.w);
+    }
+  }
+}
+
+// One step's 16 fp32 values of a slab's rows, times the lane's weights of a tile, for `columns` channels.
+template <class Shape, int kSums>
+__device__ __forceinline__ void multiply_thirds(float (&sums)[kSums], uint4 upper, uint4 lower,
+                                                const uint2* weights, int columns) {
+  constexpr int kPanelChunks = Shape::kPanelBytes / 16;
+  uint4 rows[kThirds];
+  fragments_of(upper, lower, rows);
+#pragma unroll
+  for (int first = 0; first < Shape::kColumns / 8; first += 2) {
+    if (first > 0 && first * 8 >= columns) break;
+#pragma unroll
+    for (int block = first; block < first + 2; ++block) {
+      uint2 factors[kThirds];
+#pragma unroll
+      for (int third = 0; third < kThirds; ++third)
+        factors[third] = weights[(third * Shape::kColumns + block * 8) * kPanelChunks];
+      float terms[4] = {};
+#pragma unroll
+      for (int product = 0; product < kThirdProducts; ++product) {
+        const uint4 a = rows[left_third(product)];
+        const uint2 b = factors[right_third(product)];
+        mma<__nv_bfloat16>(terms, a.x, a.y, a.z, a.w, b.x, b.y);
+      }
+#pragma unroll
+      for (int i = 0; i < 4; ++i) sums[4 * block + i] += terms[i];
+    }
+  }
+}
+
 template <class T, class Shape>
 __global__ __launch_bounds__(32 * kWarpsPerBlock) void warp_gemm(GemmArguments gemm) {
   constexpr int kPanelChunks = Shape::kPanelBytes / 16, kBatchSteps = Shape::kDepth * Shape::kStepsPerLoad;
@@ -54,8 +99,11 @@ __global__ __launch_bounds__(32 * kWarpsPerBlock) void warp_gemm(GemmArguments g
   if (position >= schedule.tiles) return;
   const int2 entry = schedule.queue[position];
   const int lane_chunk = lane_id() % kPanelChunks;
-  const uint4* const lane_weights =
-      reinterpret_cast<const uint4*>(gemm.weights) + lane_id() / 4 * kPanelChunks + lane_chunk;
+  constexpr bool kInThirds = std::is_same_v<T, float>;
+  using Weights = std::conditional_t<kInThirds, uint2, uint4>;
+  const Weights* const lane_weights =
+      reinterpret_cast<const Weights*>(gemm.weights) + lane_id() / 4 * kPanelChunks + lane_chunk;
+  const int first_channel = blockIdx.y * Shape::kColumns;
 
   StepBatch<Shape> next = load_steps<Shape>(schedule, entry, 0);
   int2 targets[Shape::kSlabs];
@@ -83,21 +131,24 @@ __global__ __launch_bounds__(32 * kWarpsPerBlock) void warp_gemm(GemmArguments g
       for (int load = 0; load < Shape::kDepth; ++load) {
         if (step + load * Shape::kStepsPerLoad >= entry.y) break;
         const int64_t tile = (int64_t{blockIdx.y} * gemm.taps + batch.taps[load]) * gemm.panels + panel;
-        const uint4* const weights = lane_weights + tile * Shape::kColumns * kPanelChunks;
-#pragma unroll
-        for (int block = 0; block < Shape::kColumns / 8; ++block) {
-          const uint4 b = weights[block * 8 * kPanelChunks];
-#pragma unroll
-          for (int slab = 0; slab < Shape::kSlabs; ++slab) {
-            const uint4 high = upper[load][slab], low = lower[load][slab];
-            mma<T>(fragment(sums[slab], block), high.x, low.x, high.y, low.y, b.x, b.y);
-            mma<T>(fragment(sums[slab], block), high.z, low.z, high.w, low.w, b.z, b.w);
-          }
+        const Weights* const weights =
+            lane_weights + tile * (kInThirds ? kThirds : 1) * Shape::kColumns * kPanelChunks;
+        if constexpr (kInThirds) {
+          multiply_thirds<Shape>(sums[0], upper[load][0], lower[load][0], weights,
+                                 gemm.target.channels - first_channel);
+        } else {
+          multiply_step<T, Shape>(sums, upper[load], lower[load], weights);
         }
       }
     }
   }
-  store_sums<T>(gemm.target, sums, targets, blockIdx.y * Shape::kColumns);
+  if constexpr (kInThirds) {
+    static_assert(Shape::kSlabs == 1);
+    const int place = lane_id() / 4 * 2;
+    store_lifted_sums(gemm, sums[0], targets[0], entry.x, {place, place + 1}, first_channel);
+  } else {
+    store_sums<T>(gemm.target, sums, targets, first_channel);
+  }
 }
 
 template <class T, class Shape>
@@ -121,9 +172,9 @@ void add_config(std::vector<GemmKernel>& list) {
 }  // namespace
 
 void add_warp_kernels(std::vector<GemmKernel>& list) {
-  add_config<Tile16x32, Tf32, __nv_fp8_e4m3>(list);
+  add_config<Tile16x32, float, Tf32, __nv_fp8_e4m3>(list);
   add_config<Tile32x64, Tf32>(list);
-  add_config<Thin16x32, Tf32>(list);
+  add_config<Thin16x32, float, Tf32>(list);
 }
 
 }  // namespace latticebench::kernels

@@ -37,9 +37,14 @@ constexpr std::array<WgradTile, 5> kWgmmaTiles{
      {.engine = WgradEngine::wgmma, .in = 128, .out = 128, .stages = 4},
      {.engine = WgradEngine::wgmma, .in = 128, .out = 256, .stages = 4},
      {.engine = WgradEngine::wgmma, .in = 256, .out = 128, .stages = 4}}};
+constexpr std::array<WgradTile, 4> kThirdsTiles{
+    {{.engine = WgradEngine::wgmma, .in = 32, .out = 32, .stages = 2},
+     {.engine = WgradEngine::wgmma, .in = 64, .out = 64, .stages = 2},
+     {.engine = WgradEngine::wgmma, .in = 128, .out = 96, .stages = 2},
+     {.engine = WgradEngine::wgmma, .in = 128, .out = 128, .stages = 2}}};
 
 bool has_wgmma(const Task& task) {
-  return task.hardware.code_architecture == 90 && size_of(task.layer.dtype) == 2;
+  return task.hardware.code_architecture == 90 && task.layer.dtype != Dtype::tf32;
 }
 
 // Taps differ in size, and evening them out takes about two workers to a tap.
@@ -82,15 +87,35 @@ void offer_wgrads(WgradEdges edges, const Task& task, const Offers& offers) {
   const auto usual = [&](const WgradTile& tile) {
     return WgradChoice{tile, least_waves(tile, task), kBandMegabytes};
   };
-  const WgradTile portable = best_tile(kPortableTiles, task.layer);
-  const WgradChoice best = usual(has_wgmma(task) ? best_tile(kWgmmaTiles, task.layer) : portable);
+  const std::span<const WgradTile> tiles = !has_wgmma(task) ? std::span<const WgradTile>(kPortableTiles)
+                                           : task.layer.dtype == Dtype::fp32
+                                               ? std::span<const WgradTile>(kThirdsTiles)
+                                               : kWgmmaTiles;
+  const WgradChoice best = usual(best_tile(tiles, task.layer));
   offers.add(best);
-  offers.add(usual(has_wgmma(task) ? portable : best_tile(kPortableTiles, task.layer, portable.in)));
+  if (has_wgmma(task)) offers.add(usual(best_tile(kPortableTiles, task.layer)));
+  for (const WgradTile& tile : tiles) {
+    const Layer& layer = task.layer;
+    if (tile.in * tile.out * channel_tiles(tile, layer) >
+            4 * std::max(layer.channels_in * layer.channels_out, 256) &&
+        tile.in > best.tile.in)
+      continue;
+    if (values_read(tile, layer) > 2 * values_read(best.tile, layer)) continue;
+    const int least = least_waves(tile, task);
+    for (int waves : {1, 2, 3, least, least + 1}) {
+      static thread_local int last;
+      if (waves == 1) last = 0;
+      if (waves <= last) continue;
+      last = waves;
+      if (edges != WgradEdges::pairs) continue;
+      if (tile.in != best.tile.in || tile.out != best.tile.out || waves != best.waves)
+        offers.add(WgradChoice{tile, waves, kBandMegabytes});
+    }
+  }
   // A single deep ring gains a few percent on the largest clouds.
-  if (edges == WgradEdges::pairs && has_wgmma(task) && best.tile.in == 64) {
+  if (edges == WgradEdges::pairs && has_wgmma(task) && best.tile.stages == 6 && best.tile.in == 64) {
     offers.add(usual({.engine = WgradEngine::wgmma, .stages = 8}));
   }
-  offers.add(WgradChoice{best.tile, best.waves + 1, kBandMegabytes});
   const WgradChoice narrower{best.tile, best.waves, kBandMegabytes * 2 / 3};
   if (edges == WgradEdges::pairs && narrower.bands(task) != best.bands(task)) offers.add(narrower);
 }
@@ -101,7 +126,7 @@ const char* wgrad_obstacle(WgradEdges edges, const Task& task) {
   if (edges != WgradEdges::pairs && table_entries / kGroupRows > kMostPairs)
     return "lists at most 2000000000 groups of rows";
   if (edges == WgradEdges::bundled) {
-    if (!has_wgmma(task)) return "needs sm_90a, and fp16 or bf16";
+    if (!has_wgmma(task) || size_of(layer.dtype) != 2) return "needs sm_90a, and fp16 or bf16";
     if (std::min(layer.channels_in, layer.channels_out) > 64)
       return "needs at most 64 input or output channels";
     if (table_entries > kMostPairs / 2) return "takes at most 1000000000 rows times taps";

@@ -1,5 +1,4 @@
-#include "kernels/conv/wgrad/panels.cuh"
-#include "kernels/conv/wgrad/worker.cuh"
+#include "kernels/conv/wgrad/panel_tile.cuh"
 
 // One warpgroup gathers both operands' rows into a ring of stages, and the others multiply.
 namespace latticebench::kernels {
@@ -7,20 +6,12 @@ namespace {
 
 constexpr int kMostStages = 8;
 
-// Input by output channels.
 template <int kTileIn, int kTileOut>
-struct Shape {
-  static constexpr int kIn = kTileIn, kOut = kTileOut;
-  // Two narrow pairs lie side by side in a row, and their sums in the two squares on the diagonal.
-  static constexpr int kRowPairs = kIn < kPanelChannels ? 2 : 1;
-  static constexpr int kRowLanes = 8 / kRowPairs;  // that copy one pair
-  static constexpr int kStepPairs = kPanelRows * kRowPairs;
-  static constexpr int kInPanels = kIn * kRowPairs / kPanelChannels;
-  static constexpr int kOutPanels = kOut * kRowPairs / kPanelChannels;
-  static constexpr int kStageBytes = (kInPanels + kOutPanels) * kPanelBytes;
-  static constexpr int kMultipliers = kInPanels > 1 ? 2 : 1;  // warpgroups, which share out the input panels
-  static constexpr int kThreads = (kMultipliers + 1) * kWarpgroup;
-  static constexpr int kLeastBlocks = kIn * kOut <= 64 * 64 ? 3 : 1;
+struct Shape : PanelTile<kTileIn, kTileOut> {
+  using Tile = PanelTile<kTileIn, kTileOut>;
+  static constexpr int kStageBytes = (Tile::kInPanels + Tile::kOutPanels) * kPanelBytes;
+  static constexpr int kThreads = (Tile::kMultipliers + 1) * kWarpgroup;
+  static constexpr int kLeastBlocks = kTileIn * kTileOut <= 64 * 64 ? 3 : 1;
 };
 
 #if LB_HOPPER
@@ -80,24 +71,12 @@ __device__ __forceinline__ void gather_steps(const WgradArguments& arguments, co
   await_copies<0>();
 }
 
-// Adds the lower right square, which warps 2 and 3 hold, to the upper left.
-__device__ __forceinline__ void fold_diagonal(float (&sums)[32], int warp) {
-  __shared__ float lower[16][64];
-#pragma unroll
-  for (int i = 0; i < 16; ++i) {
-    if (warp >= 2) lower[i][threadIdx.x % 64] = sums[16 + i];
-  }
-  asm volatile("bar.sync 1, %0;" ::"n"(kWarpgroup) : "memory");
-#pragma unroll
-  for (int i = 0; i < 16; ++i) sums[i] += lower[i][threadIdx.x % 64];
-}
-
 template <class T, class Tile>
 __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, const WgradBlock& block,
                                                Pipeline<kMostStages> ring, int warp) {
   constexpr int kPanels = Tile::kInPanels / Tile::kMultipliers;
   const int first_panel = warp / 4 * kPanels;
-  float sums[kPanels][Tile::kOutPanels * kPanelChannels / 2] = {};
+  float sums[kPanels][Tile::kSums] = {};
   for (int left = block.steps(Tile::kStepPairs); left > 0; --left) {
     const uint32_t stage = aligned_shared_base() + ring.slot() * Tile::kStageBytes;
     ring.await_full();
@@ -115,20 +94,7 @@ __device__ __forceinline__ void multiply_steps(const WgradArguments& arguments, 
     ring.advance();
   }
 
-  if constexpr (Tile::kRowPairs == 2) {
-    fold_diagonal(sums[0], warp);
-    if (warp >= 2) return;
-  }
-  float* const target = block.sums(arguments);
-#pragma unroll
-  for (int panel = 0; panel < kPanels; ++panel) {
-    const int first_in = block.first_in + (first_panel + panel) * kPanelChannels + warp % 4 * 16;
-#pragma unroll
-    for (int out = 0; out < Tile::kOut; out += 16) {
-      store_square(arguments, target, first_in, block.first_out + out, &sums[panel][out / 2],
-                   &sums[panel][out / 2 + 4]);
-    }
-  }
+  store_tile<Tile>(arguments, block, sums, warp);
 }
 
 #endif
@@ -157,6 +123,7 @@ WgradKernel kernel_of(Dtype dtype, int stages) {
 }  // namespace
 
 WgradKernel wgmma_wgrad_kernel(Dtype dtype, const WgradTile& tile) {
+  if (dtype == Dtype::fp32) return thirds_wgrad_kernel(tile);
   if (size_of(dtype) != 2 || tile.stages < 1 || tile.stages > kMostStages) return {};
   if (tile.in == 32 && tile.out == 32) return kernel_of<Shape<32, 32>>(dtype, tile.stages);
   if (tile.in == 64 && tile.out == 64) return kernel_of<Shape<64, 64>>(dtype, tile.stages);

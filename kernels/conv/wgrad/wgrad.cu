@@ -10,19 +10,15 @@ namespace latticebench::kernels {
 namespace {
 
 // A thread owns four output channels of the tap blockIdx.y; threads in y share its partial sums.
-__global__ void __launch_bounds__(kRowBlockThreads)
-    add_partials(const __grid_constant__ WgradArguments arguments) {
-  await_previous_kernel();
+__device__ __forceinline__ void add_item(const WgradArguments& arguments, int item) {
   const Wgrad& wgrad = arguments.wgrad;
   const int tap = blockIdx.y;
-  const int item = 4 * static_cast<int>(thread_item());
   const bool exists = item < arguments.partial_size();
   const int width = wgrad.edges.bundles.width;
   const int64_t worker_size = width * arguments.partial_size();
   Floats<4> sums{};
   for (int band = 0; band < arguments.division.bands; ++band) {
     const TapShare share = arguments.division.taps[int64_t{band} * wgrad.edges.lists.taps + tap / width];
-    if (arguments.writes_result(share.workers)) return;
     const float* const partials =
         arguments.partials + share.first_worker * worker_size + tap % width * arguments.partial_size() + item;
     constexpr int kLoadsInFlight = 8;
@@ -49,6 +45,16 @@ __global__ void __launch_bounds__(kRowBlockThreads)
   for (int index = 0; index < 4; ++index) {
     if (out + index < wgrad.channels_out) target[index] = sums[index];
   }
+}
+
+__global__ void __launch_bounds__(kRowBlockThreads)
+    add_partials(const __grid_constant__ WgradArguments arguments) {
+  await_previous_kernel();
+  const TapShare share = arguments.division.taps[blockIdx.y / arguments.wgrad.edges.bundles.width];
+  if (arguments.writes_result(share.workers)) return;
+  for (int first = 4 * blockIdx.x * blockDim.x; first < arguments.partial_size();
+       first += 4 * gridDim.x * blockDim.x)
+    add_item(arguments, first + 4 * threadIdx.x);
 }
 
 WgradKernel kernel_of(const Wgrad& wgrad) {
@@ -95,6 +101,9 @@ void weight_gradient(const Wgrad& wgrad, const Division& division, const void* f
   const int parts_per_tap = division.band_workers / wgrad.edges.lists.taps;
   const int sharers = parts_per_tap >= 16 ? 16 : parts_per_tap >= 6 ? 4 : 1;
   Grid sums = grid_for(int64_t{wgrad.channels_in} * arguments.pitch_out / 4, kRowBlockThreads / sharers);
+  // The widest layers have one worker to a tap, and their blocks here only find that out.
+  constexpr unsigned kMostTapBlocks = 128;
+  sums.blocks.x = std::min(sums.blocks.x, kMostTapBlocks);
   sums.blocks.y = wgrad.edges.taps();
   sums.threads.y = sharers;
   launch_early(add_partials, sums, stream, arguments);

@@ -8,7 +8,7 @@ namespace latticebench::kernels {
 
 enum class WgradEngine {
   portable,  // mma.sync, or plain multiplies for fp32; squares of 32, 64, 96 or 128. bf16, tf32 need sm_80
-  wgmma,     // fp16 and bf16 on sm_90a; 32x32, 64x64, 128x128, 128x256 and 256x128
+  wgmma,     // sm_90a, and not tf32; 32x32, 64x64, 128x128, and 128x256 and 256x128 or in fp32 128x96
   bundled,   // as wgmma, but 64x64 for all the taps of a bundle; needs bundled edges and a single band
 };
 

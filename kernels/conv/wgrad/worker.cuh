@@ -33,6 +33,7 @@ struct WgradKernel {
 WgradKernel portable_wgrad_kernel(Dtype dtype, const WgradTile& tile);
 WgradKernel bundled_wgrad_kernel(Dtype dtype, const WgradTile& tile);
 WgradKernel wgmma_wgrad_kernel(Dtype dtype, const WgradTile& tile);
+WgradKernel thirds_wgrad_kernel(const WgradTile& tile);
 
 // Blocks that read the same rows are neighbours.
 struct WgradBlock {
@@ -56,26 +57,31 @@ struct WgradBlock {
     return ceil_div<int>(ceil_div(share.pairs, step_pairs) - share.turn, share.turns);
   }
 
-  // The (input, output) rows at `first`, `first + stride` and so on. Where there are none, x is -1.
+  // The item of the pair at a position in the tap; x is -1 past its end.
+  __device__ __forceinline__ int2 item_at(const TapEdges& edges, int position) const {
+    static_assert(kGroupRows == 1 << 6);
+    const int2* const items = edges.lists.pairs + share.first_item;
+    int2 item{-1, -1};
+    if (position < share.pairs) item = items[position >> (edges.sources != nullptr ? 6 : 0)];
+    return item;
+  }
+
+  // That pair's (input, output) rows. Where there are none, x is -1.
+  __device__ __forceinline__ static int2 rows_of(const TapEdges& edges, int2 item, int position) {
+    if (edges.sources == nullptr || item.x < 0) return item;
+    const int row = position & (kGroupRows - 1);
+    return {edges.sources[int64_t{item.x} * kGroupRows + row], edges.targets[item.y * kGroupRows + row]};
+  }
+
+  // The rows at `first`, `first + stride` and so on.
   template <int kCount>
   __device__ __forceinline__ void read_rows(const TapEdges& edges, int first, int stride,
                                             int2 (&rows)[kCount]) const {
-    const int2* const items = edges.lists.pairs + share.first_item;
-    const int shift = edges.sources != nullptr ? 6 : 0;
-    static_assert(kGroupRows == 1 << 6);
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      rows[i] = {-1, -1};
-      if (first + i * stride < share.pairs) rows[i] = items[(first + i * stride) >> shift];
-    }
+    for (int i = 0; i < kCount; ++i) rows[i] = item_at(edges, first + i * stride);
     if (edges.sources == nullptr) return;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      if (rows[i].x < 0) continue;
-      const int row = (first + i * stride) & (kGroupRows - 1);
-      rows[i] = {edges.sources[int64_t{rows[i].x} * kGroupRows + row],
-                 edges.targets[rows[i].y * kGroupRows + row]};
-    }
+    for (int i = 0; i < kCount; ++i) rows[i] = rows_of(edges, rows[i], first + i * stride);
   }
 
   // Where the sums of the worker's tap go, or those of a later member of its bundle.

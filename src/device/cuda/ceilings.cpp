@@ -44,7 +44,9 @@ double measure_copy_rate(Device& device) try {
   return 0;
 }
 
-double measure_matrix_rate(Device& device, Dtype dtype) try {
+namespace {
+
+double cublas_rate(Device& device, Dtype dtype) try {
   const int side = dtype == Dtype::fp32 || device.info().compute_capability < 80 ? 4096 : 8192;
   const size_t count = static_cast<size_t>(side) * side;
   // The halves of one random array are the two factors.
@@ -63,6 +65,15 @@ double measure_matrix_rate(Device& device, Dtype dtype) try {
 } catch (const std::runtime_error&) {
   // Too little memory, no cuBLAS, or a dtype that it lacks on this GPU.
   return 0;
+}
+
+}  // namespace
+
+double measure_matrix_rate(Device& device, Dtype dtype) {
+  const double rate = cublas_rate(device, dtype);
+  if (dtype != Dtype::fp32 || device.info().compute_capability < 80) return rate;
+  // Tensor cores make an fp32 product of six in bf16.
+  return std::max(rate, cublas_rate(device, Dtype::bf16) / 6);
 }
 
 }  // namespace lb::cuda
