@@ -23,7 +23,7 @@ __global__ void claim_bricks(BrickIndex index) {
   if (row >= index.rows.count) return;
   const int4 cell = index.rows.coords[row];
   const int4 key = brick_key(cell);
-  for (uint32_t slot = first_slot(key, index.slot_count);; slot = next_slot(slot, index.slot_count)) {
+  for (uint32_t slot = first_slot(key, index.slot_count);; slot = slot_after(slot, 1, index.slot_count)) {
     const int earlier = atomicCAS(&index.slots[slot], -1, row);
     if (earlier >= 0 && !in_brick(index.rows.coords[earlier], key)) continue;
     const int owner = earlier < 0 ? row : earlier;
@@ -52,12 +52,12 @@ __global__ void place_rows(BrickIndex index) {
   const int row = static_cast<int>(thread_item());
   if (row >= index.rows.count) return;
   const Brick brick = index.bricks[index.owners[row]];
-  index.placed[place_of(brick.cells, brick.first, brick_bit(index.rows.coords[row]))] = row;
+  index.placed[place_of(brick.cells, brick.first, brick_bit(index.rows.coords[row])).index] = row;
 }
 
 template <class Search>
-__global__ __launch_bounds__(kSearchThreads) void write_table(Lookup lookup, BrickIndex index,
-                                                              int32_t* entries) {
+__global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_table(Lookup lookup, BrickIndex index,
+                                                                             int32_t* entries) {
   await_previous_kernel();
   const int row = static_cast<int>(thread_item());
   if (row >= lookup.queries.count) return;
@@ -65,7 +65,7 @@ __global__ __launch_bounds__(kSearchThreads) void write_table(Lookup lookup, Bri
   for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
     int sources[32];
     for_tap_word(search, first_tap,
-                 [&](int i, int place) { sources[i] = place < 0 ? -1 : index.placed[place]; });
+                 [&](int i, Place place) { sources[i] = place.exists() ? index.placed[place.index] : -1; });
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
       if (first_tap + i < tap_count(search))

@@ -15,84 +15,84 @@ __device__ __forceinline__ int brick_bit(int4 cell) {
 }
 
 __device__ __forceinline__ bool in_brick(int4 cell, int4 key) {
-  return cell.x == key.x && cell.y >> 2 == key.y && cell.z >> 2 == key.z && cell.w >> 2 == key.w;
+  const unsigned apart = (cell.y ^ 4U * key.y) | (cell.z ^ 4U * key.z) | (cell.w ^ 4U * key.w);
+  return ((apart & ~3U) | (cell.x ^ key.x)) == 0;
 }
 
 __device__ __forceinline__ uint32_t first_slot(int4 key, uint32_t slot_count) {
   return __umulhi(hash_row(key), slot_count);
 }
 
-__device__ __forceinline__ uint32_t next_slot(uint32_t slot, uint32_t slot_count) {
-  return slot + 1 == slot_count ? 0 : slot + 1;
+__device__ __forceinline__ uint32_t slot_after(uint32_t slot, uint32_t steps, uint32_t slot_count) {
+  return slot >= slot_count - steps ? slot - (slot_count - steps) : slot + steps;
 }
 
-// Where the row of a cell stands in `placed`; -1 if the cell is empty.
-__device__ __forceinline__ int place_of(unsigned long long cells, int first, int bit) {
+// Where the row of a cell stands in `placed`, if the cell has one.
+struct Place {
+  uint32_t top_bit;  // the others mean nothing
+  int index;
+
+  __device__ bool exists() const { return static_cast<int>(top_bit) < 0; }
+};
+
+__device__ __forceinline__ Place place_of(unsigned long long cells, int first, int bit) {
   const unsigned long long up_to_bit = cells << (63 - bit);
-  return static_cast<long long>(up_to_bit) < 0 ? first + __popcll(up_to_bit) - 1 : -1;
+  return {static_cast<uint32_t>(up_to_bit >> 32), first + __popcll(up_to_bit) - 1};
 }
 
 constexpr int kSearchThreads = 256;
+// The probes' latency is worth a few registers, for this many blocks on each multiprocessor.
+constexpr int kSearchBlocks = 3;
 
-// Both searches below answer place(tx, ty, tz) for one query row per thread.
+// Both searches below answer place(tap) for one query row per thread.
 
 // For windows whose sources lie within two bricks along each axis: probes those once and keeps them.
-// kEdge is the kernel size along every axis if known, else 0.
+// kEdge is the kernel size along every axis if known, else 0. Instructions bound it, not memory.
 template <int kEdge>
 class NearSearch {
  public:
   __device__ NearSearch(const Lookup& lookup, const BrickIndex& index, int row)
       : kernel_(lookup.window.kernel) {
-    __shared__ unsigned long long cells[8][kSearchThreads];
-    __shared__ int firsts[8][kSearchThreads];
-    cells_ = &cells[0][threadIdx.x];
-    firsts_ = &firsts[0][threadIdx.x];
+    __shared__ Half halves[16][kSearchThreads];
+    halves_ = &halves[0][threadIdx.x];
     const int4 query = row >= 0 ? lookup.queries.coords[row] : int4{};
     const AxisWindows axes(lookup.window);
     x_ = span(axes.x, query.y, lookup.queries_are_coarse);
     y_ = span(axes.y, query.z, lookup.queries_are_coarse);
     z_ = span(axes.z, query.w, lookup.queries_are_coarse);
-    probe(index, query.x, row >= 0);
+    if (row < 0) x_ = {0, kNoSource * kEveryTap, 0};
+    probe(index, query.x);
+#pragma unroll
+    for (int tap = 0; tap < kEdge; ++tap) {
+      codes_[0][tap] = opaque(x_code(tap));
+      codes_[1][tap] = opaque(y_code(tap));
+      codes_[2][tap] = opaque(z_code(tap));
+    }
   }
 
   __device__ int3 kernel() const { return kEdge > 0 ? int3{kEdge, kEdge, kEdge} : kernel_; }
 
-  __device__ int place(int3 tap) const {
-    const unsigned x = x_.offsets >> 4 * tap.x, y = y_.offsets >> 4 * tap.y, z = z_.offsets >> 4 * tap.z;
-    const int corner = ((x & 4) + (y & 4) / 2 + (z & 4) / 4) * kSearchThreads;
-    const int place = place_of(cells_[corner], firsts_[corner], (x & 3) * 16 + (y & 3) * 4 + (z & 3));
-    return ((x | y | z) & kNoSource) != 0 ? -1 : place;
-  }
-
-  // Bit t is set if tap t has a source. Selecting along one axis at a time takes a fifth of 27 place() calls.
-  __device__ uint32_t tap_mask() const {
-    static_assert(kEdge == 3);
-    uint32_t mask = 0;
-#pragma unroll
-    for (int tx = 0; tx < 3; ++tx) {
-      const unsigned x = x_.offsets >> 4 * tx;
-      const auto plane = [&](int corner) {
-        return static_cast<uint32_t>(cells_[((x & 4) + corner) * kSearchThreads] >> (x & 3) * 16) & 0xFFFF;
-      };
-      // Four bits for each of the eight y: first the cells of a brick along z, then the three taps along z.
-      const uint32_t low = plane(0) | plane(2) << 16, high = plane(1) | plane(3) << 16;
-      uint32_t lines = 0;
-#pragma unroll
-      for (int tz = 0; tz < 3; ++tz) {
-        const unsigned z = z_.offsets >> 4 * tz;
-        lines |= (((z & 4) != 0 ? high : low) >> (z & 3) & ((z & kNoSource) != 0 ? 0 : 0x11111111U)) << tz;
-      }
-#pragma unroll
-      for (int ty = 0; ty < 3; ++ty) {
-        const unsigned y = y_.offsets >> 4 * ty;
-        mask |= (lines >> (y & 7) * 4 & (((x | y) & kNoSource) != 0 ? 0 : 7)) << (tx * 3 + ty) * 3;
-      }
-    }
-    return mask;
+  __device__ Place place(int3 tap) const {
+    const unsigned code =
+        kEdge > 0 ? codes_[0][tap.x % kCodes] | codes_[1][tap.y % kCodes] | codes_[2][tap.z % kCodes]
+                  : x_code(tap.x) | y_code(tap.y) | z_code(tap.z);
+    const Half half =
+        *reinterpret_cast<const Half*>(reinterpret_cast<const char*>(halves_) + (code & 15 * kHalfBytes));
+    const unsigned up_to_cell = __funnelshift_l(0, half.cells, code);
+    return {up_to_cell & ~code, half.before + __popc(up_to_cell)};
   }
 
  private:
-  static constexpr unsigned kNoSource = 8;
+  static constexpr unsigned kNoSource = 8, kEveryTap = 0x11111111;
+  static constexpr int kCodes = kEdge > 0 ? kEdge : 1;
+
+  // Two planes of a brick. They are numbered 4 * (x / 2) + 2 * (y / 4) + z / 4, from the low brick's first
+  // cell.
+  struct alignas(8) Half {
+    uint32_t cells;
+    int before;  // the place before that of its first row
+  };
+  static constexpr unsigned kHalfBytes = sizeof(Half) * kSearchThreads;
 
   struct Span {
     int low_brick;
@@ -102,8 +102,16 @@ class NearSearch {
 
   __device__ static Span span(const AxisWindow& axis, int query, bool coarse) {
     const int taps = kEdge > 0 ? kEdge : axis.kernel;
+    // Most windows read adjacent cells, far from the ends of int32.
+    const int64_t low =
+        coarse ? int64_t{axis.stride} * query - axis.padding : int64_t{query} + axis.padding - (taps - 1);
+    if (axis.dilation == 1 && (coarse || axis.stride == 1) && low >= INT32_MIN && low < INT32_MAX - 8) {
+      const unsigned first = static_cast<int>(low) & 3, steps = coarse ? 0x43210 : 0x01234 >> 4 * (5 - taps);
+      return {static_cast<int>(low) >> 2, first * kEveryTap + steps, first + taps > 4 ? 3U : 1U};
+    }
     Span found{};
     // In ascending order of cell, so that the first source gives the low brick.
+#pragma unroll 1
     for (int step = 0; step < taps; ++step) {
       const int tap = coarse ? step : taps - 1 - step;
       int cell = 0;
@@ -118,55 +126,84 @@ class NearSearch {
     return found;
   }
 
-  // All corners advance together, so a collision costs one more round trip, not one per corner.
-  __device__ void probe(const BrickIndex& index, int batch, bool present) {
-    const auto key = [&](int corner) {
-      return int4{batch, x_.low_brick + corner / 4, y_.low_brick + corner / 2 % 2, z_.low_brick + corner % 2};
-    };
-    uint32_t slots[8];
-    unsigned pending = 0;
+  // Each axis has its own bits of a tap's code: absence on top, then the half's byte offset and a shift.
+  __device__ unsigned x_code(int tap) const {
+    const unsigned x = x_.offsets >> 4 * tap;
+    return x >> 3 << 31 | (x & 6) * 2 * kHalfBytes | (~x & 1) * 16;
+  }
+  __device__ unsigned y_code(int tap) const {
+    const unsigned y = y_.offsets >> 4 * tap;
+    return y >> 3 << 31 | (y & 4) / 2 * kHalfBytes | (~y & 3) * 4;
+  }
+  __device__ unsigned z_code(int tap) const {
+    const unsigned z = z_.offsets >> 4 * tap;
+    return z >> 3 << 31 | (z & 4) / 4 * kHalfBytes | (~z & 3);
+  }
+
+  __device__ int4 key_of(int batch, int corner) const {
+    return {batch, x_.low_brick + corner / 4, y_.low_brick + corner / 2 % 2, z_.low_brick + corner % 2};
+  }
+
+  __device__ void keep(int corner, const Brick& brick) {
+    Half* const low = halves_ + (corner / 4 * 8 + corner % 4) * kSearchThreads;
+    const auto low_cells = static_cast<uint32_t>(brick.cells);
+    low[0] = {low_cells, brick.first - 1};
+    low[4 * kSearchThreads] = {static_cast<uint32_t>(brick.cells >> 32), brick.first - 1 + __popc(low_cells)};
+  }
+
+  // Tries the first slots of all the corners together, and returns those that another brick has taken.
+  __device__ unsigned probe_together(const BrickIndex& index, int batch, unsigned corners) {
+    int owners[8];
 #pragma unroll
     for (int corner = 0; corner < 8; ++corner) {
-      cells_[corner * kSearchThreads] = 0;
-      firsts_[corner * kSearchThreads] = 0;
-      slots[corner] = first_slot(key(corner), index.slot_count);
-      pending |=
-          (present & x_.touched >> corner / 4 & y_.touched >> corner / 2 % 2 & z_.touched >> corner % 2)
-          << corner;
+      const uint32_t slot = first_slot(key_of(batch, corner), index.slot_count);
+      owners[corner] = (corners >> corner & 1) != 0 ? index.slots[slot] : -1;
     }
-    while (pending != 0) {
-      int owners[8];
-      int4 owner_cells[8];
-      Brick bricks[8];
+    int4 owner_cells[8] = {};
+    Brick bricks[8] = {};
 #pragma unroll
-      for (int corner = 0; corner < 8; ++corner) {
-        owners[corner] = (pending >> corner & 1) != 0 ? index.slots[slots[corner]] : -1;
-      }
+    for (int corner = 0; corner < 8; ++corner) {
+      if (owners[corner] < 0) continue;
+      owner_cells[corner] = index.rows.coords[owners[corner]];
+      bricks[corner] = index.bricks[owners[corner]];
+    }
+    unsigned taken = 0;
 #pragma unroll
-      for (int corner = 0; corner < 8; ++corner) {
-        if (owners[corner] < 0) continue;
-        owner_cells[corner] = index.rows.coords[owners[corner]];
-        bricks[corner] = index.bricks[owners[corner]];
+    for (int corner = 0; corner < 8; ++corner) {
+      keep(corner, bricks[corner]);
+      taken |= ((owners[corner] >= 0) & !in_brick(owner_cells[corner], key_of(batch, corner))) << corner;
+    }
+    return taken;
+  }
+
+  __device__ void probe(const BrickIndex& index, int batch) {
+    const auto along = [](const Span& span, unsigned low, unsigned high) {
+      return (span.touched & 1) * low + (span.touched >> 1) * high;
+    };
+    unsigned corners = along(x_, 0x0F, 0xF0) & along(y_, 0x33, 0xCC) & along(z_, 0x55, 0xAA);
+    // A window of two cells nearly always tiles the bricks, and touches one.
+    constexpr bool kTogether = kEdge != 2;
+    if (kTogether) corners = probe_together(index, batch, corners);
+    // Each lane then follows its own chains, one slot a turn.
+    for (uint32_t tried = kTogether; corners != 0;) {
+      const int corner = __ffs(corners) - 1;
+      const int4 key = key_of(batch, corner);
+      const int owner = index.slots[slot_after(first_slot(key, index.slot_count), tried++, index.slot_count)];
+      Brick brick{};
+      if (owner >= 0) {
+        brick = index.bricks[owner];
+        if (!in_brick(index.rows.coords[owner], key)) continue;
       }
-      pending = 0;
-#pragma unroll
-      for (int corner = 0; corner < 8; ++corner) {
-        if (owners[corner] < 0) continue;
-        if (in_brick(owner_cells[corner], key(corner))) {
-          cells_[corner * kSearchThreads] = bricks[corner].cells;
-          firsts_[corner * kSearchThreads] = bricks[corner].first;
-        } else {
-          pending |= 1 << corner;
-          slots[corner] = next_slot(slots[corner], index.slot_count);
-        }
-      }
+      keep(corner, brick);
+      corners &= corners - 1;
+      tried = kTogether;
     }
   }
 
   int3 kernel_;
   Span x_, y_, z_;
-  unsigned long long* cells_;
-  int* firsts_;
+  unsigned codes_[3][kCodes];
+  Half* halves_;
 };
 
 // For any window: one probe a tap.
@@ -180,18 +217,18 @@ class FarSearch {
 
   __device__ int3 kernel() const { return lookup_.window.kernel; }
 
-  __device__ __noinline__ int place(int3 tap) const {
+  __device__ __noinline__ Place place(int3 tap) const {
     const AxisWindows axes(lookup_.window);
     const bool coarse = lookup_.queries_are_coarse;
     int4 cell = query_;
     if (!present_ || !axes.x.step(query_.y, tap.x, coarse, cell.y) ||
         !axes.y.step(query_.z, tap.y, coarse, cell.z) || !axes.z.step(query_.w, tap.z, coarse, cell.w)) {
-      return -1;
+      return {};
     }
     const int4 key = brick_key(cell);
-    for (uint32_t slot = first_slot(key, index_.slot_count);; slot = next_slot(slot, index_.slot_count)) {
+    for (uint32_t slot = first_slot(key, index_.slot_count);; slot = slot_after(slot, 1, index_.slot_count)) {
       const int owner = index_.slots[slot];
-      if (owner < 0) return -1;
+      if (owner < 0) return {};
       if (in_brick(index_.rows.coords[owner], key)) {
         return place_of(index_.bricks[owner].cells, index_.bricks[owner].first, brick_bit(cell));
       }
@@ -206,16 +243,21 @@ class FarSearch {
 };
 
 // Calls visit(i, place) for the taps first_tap + i of a word of 32, unrolled so that i can index registers.
+// Returns, as bits i, those that have a source.
 template <class Search, class Visit>
-__device__ __forceinline__ void for_tap_word(const Search& search, int first_tap, Visit visit) {
+__device__ __forceinline__ uint32_t for_tap_word(const Search& search, int first_tap, Visit visit) {
   const int3 kernel = search.kernel();
   int3 tap{first_tap / (kernel.y * kernel.z), first_tap / kernel.z % kernel.y, first_tap % kernel.z};
+  uint32_t reversed = 0;
 #pragma unroll
   for (int i = 0; i < 32; ++i) {
-    visit(i, tap.x < kernel.x ? search.place(tap) : -1);
+    const Place place = tap.x < kernel.x ? search.place(tap) : Place{};
+    visit(i, place);
+    reversed = __funnelshift_l(place.top_bit, reversed, 1);
     if (++tap.z == kernel.z) tap.z = 0, ++tap.y;
     if (tap.y == kernel.y) tap.y = 0, ++tap.x;
   }
+  return __brev(reversed);
 }
 
 template <class Search>
@@ -233,8 +275,11 @@ template <class Action>
 void with_search(const Lookup& lookup, Action action) {
   const Window& window = lookup.window;
   if (!suits_bricks(lookup)) return action(TypeTag<FarSearch>{});
-  if (window.kernel.x == 3 && window.kernel.y == 3 && window.kernel.z == 3)
-    return action(TypeTag<NearSearch<3>>{});
+  const auto is_cube = [&](int edge) {
+    return window.kernel.x == edge && window.kernel.y == edge && window.kernel.z == edge;
+  };
+  if (is_cube(3)) return action(TypeTag<NearSearch<3>>{});
+  if (is_cube(2)) return action(TypeTag<NearSearch<2>>{});
   action(TypeTag<NearSearch<0>>{});
 }
 

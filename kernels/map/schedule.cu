@@ -22,8 +22,9 @@ __device__ uint32_t taps_within(int first_tap, int low, int high) {
 
 // A thread per row of a tile; blockIdx.y is the split.
 template <class Search>
-__global__ __launch_bounds__(kSearchThreads) void write_tiles(Lookup lookup, BrickIndex index, RowOrder order,
-                                                              Schedule schedule) {
+__global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_tiles(Lookup lookup, BrickIndex index,
+                                                                             RowOrder order,
+                                                                             Schedule schedule) {
   __shared__ uint32_t run_masks[kSearchThreads / kShortestTile];
   await_previous_kernel();
   const int height = schedule.tile_rows;
@@ -39,38 +40,42 @@ __global__ __launch_bounds__(kSearchThreads) void write_tiles(Lookup lookup, Bri
 
   const Search search(lookup, index, row);
   uint32_t* const steps = schedule.steps + int64_t{tile} * schedule.max_steps;
-  int32_t* const sources = schedule.sources + int64_t{tile} * schedule.max_steps * height + tile_row;
+  int32_t* const sources = opaque(schedule.sources + int64_t{tile} * schedule.max_steps * height + tile_row);
   const uint32_t* const tile_masks = run_masks + (threadIdx.x - tile_row) / kShortestTile;
   int length = 0;
   for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
     const uint32_t wanted =
         taps_within(first_tap, blockIdx.y * schedule.max_steps, (blockIdx.y + 1) * schedule.max_steps);
     int found[32];
-    uint32_t mask = 0;
-    for_tap_word(search, first_tap, [&](int i, int place) {
-      const bool has_edge = place >= 0 && (wanted >> i & 1) != 0;
-      found[i] = has_edge ? index.placed[place] : -1;
-      mask |= (has_edge ? 1U : 0U) << i;
-    });
+    uint32_t mask = wanted & for_tap_word(search, first_tap, [&](int i, Place place) {
+                      found[i] = place.exists() ? index.placed[place.index] : -1;
+                    });
     mask = fold_lanes(mask, kShortestTile, [](unsigned a, unsigned b) { return a | b; });
     __syncthreads();
     if (threadIdx.x % kShortestTile == 0) run_masks[threadIdx.x / kShortestTile] = mask;
     __syncthreads();
     uint32_t tile_mask = 0;
+#pragma unroll 4
     for (int run = 0; run < height / kShortestTile; ++run) tile_mask |= tile_masks[run];
 
+#pragma unroll 1
     for (int i = tile_row; i < 32; i += height) {
       if ((tile_mask >> i & 1) == 0) continue;
       uint32_t groups = 0;
+#pragma unroll 4
       for (int run = 0; run < height / kShortestTile; ++run) {
         groups |= (tile_masks[run] >> i & 1) << run * kShortestTile / kGroupRows;
       }
       steps[length + __popc(tile_mask & ((1U << i) - 1))] = groups << 16 | (first_tap + i);
     }
+    unsigned at = length * height;
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
-      if ((tile_mask >> i & 1) != 0) sources[length++ * height] = found[i];
+      if (i >= tap_count(search) || (tile_mask >> i & 1) == 0) continue;
+      sources[at] = found[i];
+      at += height;
     }
+    length += __popc(tile_mask);
   }
   if (!in_tile) return;
   if (length == 0) sources[0] = -1;

@@ -9,13 +9,13 @@ namespace {
 // Bit i is tap first_tap + i.
 template <class Search>
 __device__ __forceinline__ uint32_t taps_present(const Search& search, int first_tap) {
-  uint32_t word = 0;
-  for_tap_word(search, first_tap, [&](int i, int place) { word |= (place >= 0 ? 1U : 0U) << i; });
-  return word;
+  return for_tap_word(search, first_tap, [](int, Place) {});
 }
 
-__device__ __forceinline__ uint32_t taps_present(const NearSearch<3>& search, int first_tap) {
-  return search.tap_mask() >> first_tap;
+// Few taps are all found once, whatever the splits.
+template <int kEdge, class = std::enable_if_t<kEdge != 0>>
+__device__ __forceinline__ uint32_t taps_present(const NearSearch<kEdge>& search, int first_tap) {
+  return taps_present<NearSearch<kEdge>>(search, 0) >> first_tap;
 }
 
 template <class Search>
@@ -34,11 +34,10 @@ __device__ __forceinline__ uint32_t split_mask(const Search& search, const MaskS
   return mask;
 }
 
-// The probes' latency bounds it, so it gives up a few registers for a third block on each multiprocessor.
 template <class Search>
-__global__ __launch_bounds__(kSearchThreads, 3) void find_masks(Lookup lookup, BrickIndex index,
-                                                                MaskShape shape, uint32_t* masks,
-                                                                unsigned* frequencies) {
+__global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void find_masks(Lookup lookup, BrickIndex index,
+                                                                            MaskShape shape, uint32_t* masks,
+                                                                            unsigned* frequencies) {
   extern __shared__ unsigned counts[];  // [splits, 32]
   for (int count = threadIdx.x; count < 32 * shape.splits; count += kSearchThreads) counts[count] = 0;
   __syncthreads();
