@@ -37,6 +37,18 @@ int read_count(DeviceKind device, const int32_t* found, Stream stream) {
   return count;
 }
 
+void copy_count(DeviceKind device, const int32_t* found, int32_t* target, [[maybe_unused]] Stream stream) {
+  if (device == DeviceKind::cpu) *target = *found;
+#ifndef LATTICEBENCH_CPU_ONLY
+  if (device == DeviceKind::cuda)
+    check(cudaMemcpyAsync(target, found, sizeof(int32_t), cudaMemcpyDeviceToDevice, stream), "counting rows");
+#endif
+}
+
+size_t counts_bytes(const std::vector<Level>& levels) {
+  return round_up(sizeof(int32_t) * levels.size(), Arena::kAlignment);
+}
+
 }  // namespace
 
 const MapBuilders& map_builders(DeviceKind device) {
@@ -117,6 +129,37 @@ int find_output_rows(const Layer& layer, const Rows& input, int4* output, int ca
                      Stream stream) {
   return kernels::read_count(input.device,
                              enqueue_output_rows(layer, input, output, capacity, scratch, stream), stream);
+}
+
+size_t levels_scratch_bytes(const std::vector<Level>& levels) {
+  size_t most = 0;
+  for (const Level& level : levels) most = std::max(most, output_rows_scratch_bytes(level.capacity));
+  return kernels::counts_bytes(levels) + most;
+}
+
+std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input, Array scratch,
+                             Stream stream) {
+  kernels::require_array("scratch", scratch, levels_scratch_bytes(levels));
+  if (levels.empty()) return {};
+  auto* const found = scratch.as<int32_t>();
+  Rows rows = input;
+  for (size_t index = 0; index < levels.size(); ++index) {
+    const auto& [layer, output, capacity] = levels[index];
+    const int32_t* count = enqueue_output_rows(layer, rows, output, capacity,
+                                               scratch.as<char>() + kernels::counts_bytes(levels), stream);
+    kernels::copy_count(input.device, count, found + index, stream);
+    rows = {output, capacity, input.device};
+  }
+  std::vector<int> counts(levels.size());
+  if (input.device == DeviceKind::cpu) {
+    std::copy_n(found, counts.size(), counts.begin());
+  } else if constexpr (kernels::kHasCuda) {
+    kernels::download(counts.data(), found, sizeof(int32_t) * counts.size(), stream);
+  }
+  size_t fitting = 0;
+  while (fitting + 1 < levels.size() && counts[fitting] <= levels[fitting].capacity) ++fitting;
+  counts.resize(fitting + 1);
+  return counts;
 }
 
 int find_output_rows(const Points& points, int4* output, int capacity, Array scratch, Stream stream) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <latticebench/arrays.hpp>
 #include <latticebench/layer.hpp>
+#include <vector>
 
 namespace latticebench {
 
@@ -52,7 +53,20 @@ const int32_t* enqueue_output_rows(const Layer& layer, const Rows& input, int4* 
 int find_output_rows(const Layer& layer, const Rows& input, int4* output, int capacity, Array scratch,
                      Stream stream);
 
-// As those two, for the cells that hold points.
+// One of a chain of strided or generative layers, with room for its output rows.
+struct Level {
+  Layer layer;
+  int4* output = nullptr;
+  int capacity = 0;
+};
+
+// The rows of all the levels, each from the one before, with one wait for the stream. Returns their counts,
+// up to the first that is above its capacity.
+size_t levels_scratch_bytes(const std::vector<Level>& levels);
+std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input, Array scratch,
+                             Stream stream);
+
+// As enqueue_output_rows and find_output_rows, for the cells that hold points.
 size_t output_rows_scratch_bytes(const Points& points, int capacity);
 const int32_t* enqueue_output_rows(const Points& points, int4* output, int capacity, Array scratch,
                                    Stream stream);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <span>
 
 #include "python/layers/interface.hpp"
 
@@ -24,8 +25,7 @@ struct Cloud {
   std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();
 };
 
-// The layer's output rows within `extent` of its input; a count above the capacity if they do not fit.
-int find_rows(const Cloud& cloud, const Geometry& geometry, Axes extent, const Rows& source, int4* found,
-              int capacity);
+// As find_levels.
+std::vector<int> find_rows(const Cloud& cloud, std::span<const WantedRows> wanted, const Rows& source);
 
 }  // namespace latticebench::layers

@@ -1,5 +1,7 @@
 // The functions that latticebench.spconv calls. Those that give text give null if they fail, and then
 // latticebench_failure says why. The text lasts until the thread's next call.
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "python/layers/cloud.hpp"
 #include "python/layers/passes.hpp"
@@ -80,11 +82,11 @@ const char* latticebench_count_distinct(Cloud* cloud, const Rows* rows, int* cou
   });
 }
 
-// `count` comes in as the capacity.
-const char* latticebench_find_rows(Cloud* cloud, const Geometry* geometry, const Axes* extent,
-                                   const Rows* source, int4* found, int* count) {
+// Leaves the counts after one that does not fit as they were.
+const char* latticebench_find_rows(Cloud* cloud, const WantedRows* wanted, size_t levels, const Rows* source,
+                                   int* counts) {
   return guarded(*cloud, [&] {
-    *count = find_rows(*cloud, *geometry, *extent, *source, found, *count);
+    std::ranges::copy(find_rows(*cloud, {wanted, levels}, *source), counts);
     return "";
   });
 }

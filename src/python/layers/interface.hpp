@@ -31,6 +31,14 @@ struct Link {
   Rows source, target;
 };
 
+// A strided or transposed layer, with the extent of its input and room for its output rows.
+struct WantedRows {
+  Geometry geometry;
+  Axes extent;
+  int capacity;
+  int4* output;
+};
+
 class KeptWeights;
 
 // A layer, but for its edges.

@@ -39,7 +39,8 @@ ROWS = struct.Struct("PiiQ")  # coords, count, device, id
 GEOMETRY = struct.Struct("i?12i")  # support, is_transposed, kernel, stride, padding, dilation
 # features, output, sums, statistics, grad_output, grad_features, grad_weights, grad_bias, grad_norm
 GRADIENTS = struct.Struct("9P")
-# A Link is a GEOMETRY and two ROWS.
+ROOM = struct.Struct("=iQ")  # capacity, output
+# A Link is a GEOMETRY and two ROWS. WantedRows is a GEOMETRY, AXES and ROOM.
 
 
 class Parameter(Structure):
@@ -90,7 +91,7 @@ close_cloud = _function("close_cloud", None, c_void_p)
 open_kept_weights = _function("open_kept_weights", c_void_p)
 close_kept_weights = _function("close_kept_weights", None, c_void_p)
 count_distinct = _function("count_distinct", c_char_p, c_void_p, c_char_p, POINTER(c_int))
-find_rows = _function("find_rows", c_char_p, c_void_p, c_char_p, c_char_p, c_char_p, c_void_p, POINTER(c_int))
+find_rows = _function("find_rows", c_char_p, c_void_p, c_char_p, c_size_t, c_char_p, POINTER(c_int))
 run_steps = _function("run_steps", c_char_p, c_void_p, c_void_p, c_size_t, c_char_p, c_char_p, c_int, c_bool)
 forward = _function("forward", c_char_p, c_void_p, c_char_p, POINTER(Operator), *[c_void_p] * 4, c_bool)
 backward = _function("backward", c_char_p, c_void_p, c_char_p, POINTER(Operator), c_char_p, c_bool)

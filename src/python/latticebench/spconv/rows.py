@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from . import native
+from . import levels, native
 from .cloud import Cloud
-from .geometry import POINT, Geometry, Sizes, bounds_of, three
+from .geometry import POINT, Geometry, Sizes, bounds_of
 
 _ids = itertools.count(1)
 
@@ -90,6 +90,8 @@ class Rows:
         self._version = 0
         self._links: dict[object, Link] = {}
         self._generated: dict[object, tuple[Link, Rows, Sizes]] = {}
+        self._trail: tuple[levels.Descent, ...] | None = ()  # the layers that led here, if all were strided
+        self._ahead: list[levels.Level] = []  # coarser levels, found before any layer asked
 
     @classmethod
     def of(cls, indices: Tensor) -> "Rows":
@@ -176,31 +178,24 @@ class Rows:
 
     def generate(self, geometry: Geometry, shape: list[int]) -> tuple[Link, "Rows", Sizes]:
         """A strided or transposed layer's link, its output rows in ascending order, and their shape."""
-        key = geometry, *shape
+        key = geometry, tuple(shape)
         found = self._generated.get(key)
         if found is None or not found[1].serves(None):
-            extent, output_shape = bounds_of(*key)
-            target = Rows(self.cloud, self._find_cells(geometry, extent, output_shape), self.axes)
+            target = self._descend(key)
+            output_shape = bounds_of(geometry, *shape)[1]
             found = self._generated[key] = self._make_link(target, geometry), target, output_shape
         return found
 
-    def _find_cells(self, geometry: Geometry, extent: bytes, output_shape: Sizes) -> Coords:
-        most = min(self.count * geometry.fan_out, native.MOST_ROWS)
-        # Room costs time, and a scan's rows seldom more than double.
-        capacity = min(most, self.count * (8 if geometry.is_transposed else 2))
-        while True:
-            memory = self._coords.memory.new_empty(capacity, 4)
-            count = ctypes.c_int(capacity)
-            self.cloud.call(
-                native.find_rows, geometry.native, extent, self._cells.native, memory.data_ptr(), count
-            )
-            if count.value <= capacity:
-                break
-            if capacity == most:
-                raise ValueError(f"the layer's output rows are past the limit of {native.MOST_ROWS}")
-            capacity = min(most, 4 * capacity)
-        if not geometry.overshoots:
-            return Coords(memory, count.value)
-        memory = memory[: count.value]
-        memory = memory[(memory[:, 1:] < memory.new_tensor(three(output_shape, 1))).all(1)]
-        return Coords(memory, len(memory))
+    def _descend(self, key: levels.Key) -> "Rows":
+        geometry, cells = key[0], self._cells
+        found, self._ahead = self._ahead, []
+        if not found or found[0].key != key:
+            expected = levels.expected_after(geometry) if self._trail == () else ()
+            found = levels.find(self.cloud, cells.native, cells.memory, cells.count, key, expected)
+        target = Rows(self.cloud, Coords(found[0].memory, found[0].rows), self.axes)
+        target._ahead = found[1:]
+        target._trail = None
+        if self._trail is not None and not geometry.is_transposed:
+            target._trail = *self._trail, levels.Descent(geometry, target.count / max(cells.count, 1))
+            levels.remember(target._trail)
+        return target
