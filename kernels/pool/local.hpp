@@ -2,6 +2,7 @@
 
 #include "kernels/map/layouts.hpp"
 #include "kernels/pool/pool.hpp"
+#include "kernels/pool/tiles.hpp"
 #include "kernels/pool/walk.hpp"
 
 // Pools over a kernel map, plain or transposed. A row with no edge gives 0.
@@ -27,6 +28,11 @@ void total_weights(const Table& gather, const float* tap_weights, float* totals,
 
 // Each output row reads its inputs, through the gather table. Deterministic.
 void gather_pool(const LocalPool& local, const void* features, void* output, Walk walk, cudaStream_t stream);
+
+// The same without weights, through tiles: it needs can_tile(), and takes no fp8. A sum over the reversed
+// table's tiles is the sum's gradient.
+void tiled_pool(const Pool& pool, const EdgeTiles& tiles, const void* features, void* output,
+                cudaStream_t stream);
 
 // Each input row reads its outputs' gradients, through the reversed table; a maximum needs the gather table
 // too. Deterministic.

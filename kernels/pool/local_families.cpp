@@ -2,6 +2,7 @@
 
 #include "kernels/choice/families.hpp"
 #include "kernels/pool/operands.hpp"
+#include "kernels/pool/tile_part.hpp"
 
 namespace latticebench::kernels {
 namespace {
@@ -59,9 +60,19 @@ class PoolGather final : public Family {
       : Family({"pool_gather", DeviceKind::cuda, "each written row reads its neighbours", local_pools(),
                 all_but_wgrad(), every_dtype()}) {}
 
-  void offer(const Task& task, const Offers& offers) const override { offer_walks(task, offers); }
+  void offer(const Task& task, const Offers& offers) const override {
+    offer_walks(task, offers);
+    const Layer& layer = task.layer;
+    const bool folds_plainly =
+        layer.is_backward() ? pool_kind_of(layer) == PoolKind::sum : layer.op != Op::trilinear_upsample;
+    if (folds_plainly) offer_tiles(task, offers, 320);
+  }
 
   void execute(Call& call) const override {
+    if (const std::optional<EdgeTiles> tiles = edge_tiles(call)) {
+      if (call.runs()) tiled_pool(pool_of(call.layer), *tiles, call.source(), call.target(), call.stream);
+      return;
+    }
     const bool backward = call.layer.is_backward();
     LocalPool local = local_pool_of(call);
     if (!backward || local.pool.kind == PoolKind::max)
