@@ -2,18 +2,12 @@
 
 #include "kernels/common/barrier.cuh"
 #include "kernels/conv/depthwise/depthwise.hpp"
+#include "kernels/conv/depthwise/products.cuh"
 #include "kernels/conv/epilogue.cuh"
 #include "kernels/pool/walk.cuh"
 
 namespace latticebench::kernels {
 namespace {
-
-template <int kWidth>
-__device__ __forceinline__ void add_products(Floats<kWidth>& sums, const Floats<kWidth>& left,
-                                             const Floats<kWidth>& right) {
-#pragma unroll
-  for (int index = 0; index < kWidth; ++index) sums[index] = fmaf(left[index], right[index], sums[index]);
-}
 
 template <class T, int kWidth>
 struct DepthwiseSum {
