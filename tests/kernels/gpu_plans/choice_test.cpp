@@ -93,6 +93,19 @@ TEST_CASE("the rule scatters a pool's gradient only where each row gets exactly 
   CHECK(picked() == "pool_gather");
 }
 
+TEST_CASE("the rule builds edge tiles only for large clouds whose map is kept") {
+  Layer layer = GENERATE(Layer{.channels_in = 64, .channels_out = 64, .op = Op::avg_pool},
+                         Layer{.channels_in = 64, .channels_out = 64, .groups = 64});
+  const auto tiles = [&](int rows, const Hardware& gpu = kHopper) {
+    return choose_by_rule(layer, same_rows(rows), gpu).config.starts_with("tile");
+  };
+  CHECK(tiles(100'000));
+  CHECK(!tiles(1'000));
+  CHECK(!tiles(100'000, kTuring));
+  layer.pass = Pass::one_shot;
+  CHECK(!tiles(100'000));
+}
+
 TEST_CASE("the library has every winner of the stored table") {
   const std::filesystem::path folder = LB_STORED_RESULTS;
   std::map<std::string, Result> cases;
