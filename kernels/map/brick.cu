@@ -62,7 +62,7 @@ __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_table(Loo
   const int row = static_cast<int>(thread_item());
   if (row >= lookup.queries.count) return;
   const Search search(lookup, index, row);
-  for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
+  for_words(search, [&](int first_tap) {
     int sources[32];
     for_tap_word(search, first_tap,
                  [&](int i, Place place) { sources[i] = place.exists() ? index.placed[place.index] : -1; });
@@ -71,7 +71,7 @@ __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_table(Loo
       if (first_tap + i < tap_count(search))
         entries[int64_t{first_tap + i} * lookup.queries.count + row] = sources[i];
     }
-  }
+  });
 }
 
 }  // namespace

@@ -19,8 +19,10 @@ __device__ __forceinline__ bool in_brick(int4 cell, int4 key) {
   return ((apart & ~3U) | (cell.x ^ key.x)) == 0;
 }
 
+// The sum is linear, so that of a neighbouring brick is one addition away.
 __device__ __forceinline__ uint32_t first_slot(int4 key, uint32_t slot_count) {
-  return __umulhi(hash_row(key), slot_count);
+  const uint32_t sum = key.x * 0x27D4EB2FU + key.y * 0x9E3779B1U + key.z * 0x85EBCA6BU + key.w * 0xC2B2AE35U;
+  return __umulhi((sum ^ sum >> 15) * 0x846CA68BU, slot_count);
 }
 
 __device__ __forceinline__ uint32_t slot_after(uint32_t slot, uint32_t steps, uint32_t slot_count) {
@@ -51,6 +53,8 @@ constexpr int kSearchBlocks = 3;
 template <int kEdge>
 class NearSearch {
  public:
+  static constexpr int kWords = ceil_div(kEdge * kEdge * kEdge, 32);  // of 32 taps; 0 if unknown
+
   __device__ NearSearch(const Lookup& lookup, const BrickIndex& index, int row)
       : kernel_(lookup.window.kernel) {
     __shared__ Half halves[16][kSearchThreads];
@@ -209,6 +213,8 @@ class NearSearch {
 // For any window: one probe a tap.
 class FarSearch {
  public:
+  static constexpr int kWords = 0;
+
   __device__ FarSearch(const Lookup& lookup, const BrickIndex& index, int row)
       : lookup_(lookup),
         index_(index),
@@ -265,6 +271,18 @@ __device__ __forceinline__ int tap_count(const Search& search) {
   return search.kernel().x * search.kernel().y * search.kernel().z;
 }
 
+// Calls action(first_tap) for each word of 32 taps; with constants, where their number is known.
+template <class Search, class Action>
+__device__ __forceinline__ void for_words(const Search& search, Action action) {
+  if constexpr (Search::kWords > 0) {
+#pragma unroll
+    for (int word = 0; word < Search::kWords; ++word) action(32 * word);
+  } else {
+#pragma unroll 1
+    for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) action(first_tap);
+  }
+}
+
 template <class T>
 struct TypeTag {
   using Type = T;
@@ -279,6 +297,7 @@ void with_search(const Lookup& lookup, Action action) {
     return window.kernel.x == edge && window.kernel.y == edge && window.kernel.z == edge;
   };
   if (is_cube(3)) return action(TypeTag<NearSearch<3>>{});
+  if (is_cube(5)) return action(TypeTag<NearSearch<5>>{});
   if (is_cube(2)) return action(TypeTag<NearSearch<2>>{});
   action(TypeTag<NearSearch<0>>{});
 }

@@ -43,7 +43,7 @@ __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_tiles(Loo
   int32_t* const sources = opaque(schedule.sources + int64_t{tile} * schedule.max_steps * height + tile_row);
   const uint32_t* const tile_masks = run_masks + (threadIdx.x - tile_row) / kShortestTile;
   int length = 0;
-  for (int first_tap = 0; first_tap < tap_count(search); first_tap += 32) {
+  for_words(search, [&](int first_tap) {
     const uint32_t wanted =
         taps_within(first_tap, blockIdx.y * schedule.max_steps, (blockIdx.y + 1) * schedule.max_steps);
     int found[32];
@@ -76,7 +76,7 @@ __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_tiles(Loo
       at += height;
     }
     length += __popc(tile_mask);
-  }
+  });
   if (!in_tile) return;
   if (length == 0) sources[0] = -1;
   if (tile_row != 0) return;

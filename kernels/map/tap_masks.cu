@@ -6,29 +6,50 @@
 namespace latticebench::kernels {
 namespace {
 
-// Bit i is tap first_tap + i.
+// Which of a row's taps have a source. Those of a known window are found once, whatever the splits.
 template <class Search>
-__device__ __forceinline__ uint32_t taps_present(const Search& search, int first_tap) {
-  return for_tap_word(search, first_tap, [](int, Place) {});
-}
+class PresentTaps {
+ public:
+  __device__ explicit PresentTaps(const Search& search) : search_(search) {
+#pragma unroll
+    for (int word = 0; word < Search::kWords; ++word) words_[word] = find(32 * word);
+  }
 
-// Few taps are all found once, whatever the splits.
-template <int kEdge, class = std::enable_if_t<kEdge != 0>>
-__device__ __forceinline__ uint32_t taps_present(const NearSearch<kEdge>& search, int first_tap) {
-  return taps_present<NearSearch<kEdge>>(search, 0) >> first_tap;
-}
+  // Bit i is tap first_tap + i.
+  __device__ uint32_t from(int first_tap) const {
+    if (Search::kWords == 0) return find(first_tap);
+    uint32_t taps = 0;
+#pragma unroll
+    for (int word = 0; word < Search::kWords; ++word) {
+      // Not an index, which would move the words out of their registers.
+      taps |=
+          __funnelshift_r(words_[word], words_[word + 1], first_tap) * opaque(int{first_tap / 32 == word});
+    }
+    return taps;
+  }
+
+  __device__ int count() const { return tap_count(search_); }
+
+ private:
+  __device__ uint32_t find(int first_tap) const {
+    return for_tap_word(search_, first_tap, [](int, Place) {});
+  }
+
+  const Search& search_;
+  uint32_t words_[Search::kWords + 1] = {};
+};
 
 template <class Search>
-__device__ __forceinline__ uint32_t split_mask(const Search& search, const MaskShape& shape, int split) {
-  const int split_first = split * shape.taps_per_split;
+__device__ __forceinline__ uint32_t split_mask(const PresentTaps<Search>& taps, const MaskShape& shape,
+                                               int split) {
+  const int first = split * shape.taps_per_split;
+  if (shape.taps_per_bit == 1) return first < taps.count() ? taps.from(first) & ~0U >> (32 - shape.bits) : 0;
   uint32_t mask = 0;
-  const int end = min(split_first + shape.taps_per_split, tap_count(search));
-  for (int first_tap = split_first; first_tap < end; first_tap += 32) {
-    uint32_t word = taps_present(search, first_tap);
-    if (shape.taps_per_bit == 1) return word & ~0U >> (32 - shape.bits);
-    for (; word != 0; word &= word - 1) {
+  const int end = min(first + shape.taps_per_split, taps.count());
+  for (int first_tap = first; first_tap < end; first_tap += 32) {
+    for (uint32_t word = taps.from(first_tap); word != 0; word &= word - 1) {
       const int tap = first_tap + __ffs(word) - 1;
-      if (tap < end) mask |= 1U << (tap - split_first) / shape.taps_per_bit;
+      if (tap < end) mask |= 1U << (tap - first) / shape.taps_per_bit;
     }
   }
   return mask;
@@ -45,9 +66,10 @@ __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void find_masks(Look
   const int row = static_cast<int>(thread_item());
   const bool present = row < lookup.queries.count;
   const Search search(lookup, index, present ? row : -1);
+  const PresentTaps taps(search);
 #pragma unroll 1
   for (int split = 0; split < shape.splits; ++split) {
-    const uint32_t mask = split_mask(search, shape, split);
+    const uint32_t mask = split_mask(taps, shape, split);
     if (present) masks[int64_t{split} * lookup.queries.count + row] = mask;
     if (frequencies != nullptr) atomicAdd(&counts[split * 32 + lane_id()], __popc(transpose_bits(mask)));
   }
