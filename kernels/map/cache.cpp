@@ -56,11 +56,6 @@ size_t Maps::bytes() const {
 }
 
 namespace kernels {
-namespace {
-
-const Part& part_of(const std::shared_ptr<const MapPart>& part) { return static_cast<const Part&>(*part); }
-
-}  // namespace
 
 uint64_t PartKey::hash() const {
   return std::accumulate(words_.begin(), words_.begin() + size_, uint64_t{size_},
@@ -96,6 +91,7 @@ void PartFinder::begin(const char* name, const PartKey& key) {
   making_ = unfinished_.emplace_back(std::make_shared<Part>()).get();
   making_->name = name;
   making_->key = key;
+  making_->given_rows = {sites_->input, sites_->output.coords != nullptr ? sites_->output : Rows{}};
   making_->id = key.hash() + std::hash<std::string_view>()(name);
 }
 

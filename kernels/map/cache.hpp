@@ -47,9 +47,15 @@ class PartKey {
 
 struct Part : MapPart {
   PartKey key;
-  Blob<144> value;  // the layout, with pointers into `kept`
-  Map sources;      // all that it is built from, in build order
+  Blob<144> value;                 // the layout, with pointers into `kept`
+  Map sources;                     // all that it is built from, in build order
+  std::array<Rows, 2> given_rows;  // of the layer that made it
+  Rows found_rows;                 // that building it writes, if any
 };
+
+inline const Part& part_of(const std::shared_ptr<const MapPart>& part) {
+  return static_cast<const Part&>(*part);
+}
 
 // Finds the parts that one walk through a family asks for, and makes those that are missing.
 class PartFinder {
@@ -66,6 +72,9 @@ class PartFinder {
   // Makes none.
   explicit PartFinder(const Map& given) : given_(&given) {}
 
+  // The parts that it makes from now on may read these rows.
+  void reading(const Sites& sites) { sites_ = &sites; }
+
   // The layout of the part with this name and key. If there is none, make() asks for the part's sources and
   // memory, says how it is built, and returns the layout.
   template <class Make>
@@ -78,7 +87,7 @@ class PartFinder {
     return part->value.as<decltype(make())>();
   }
 
-  // The next four are for make().
+  // The next five are for make().
   template <class T>
   T* keep(size_t count) {
     return static_cast<T*>(allocate(count * sizeof(T), &Part::kept));
@@ -92,6 +101,8 @@ class PartFinder {
     Arena arena(keep<char>(measure.bytes()));
     return lay_out(arena);
   }
+  // Tells that the part writes the layer's output rows there.
+  void finds_rows(const int4* coords) { making_->found_rows = {.coords = coords, .id = sites_->output.id}; }
   // `build` starts from memory that may hold anything, and only enqueues unless it `waits`.
   template <class Build>
   void built_by(const Build& build, bool waits = false) {
@@ -115,6 +126,7 @@ class PartFinder {
   // Not null while counting, since layouts tell by a pointer whether they have a piece. Nothing reads it.
   Arena block_{reinterpret_cast<void*>(Arena::kAlignment)};  // NOLINT(performance-no-int-to-ptr)
   Builds builds_ = Builds::none;
+  const Sites* sites_ = nullptr;
   Stream stream_ = nullptr;
   Maps::Store* store_ = nullptr;
   std::unique_lock<std::mutex> store_lock_;

@@ -50,6 +50,7 @@ RowSet generated_rows(Call& call) {
     const MapBuilders* builders = &builders_of(call);
     const int capacity = call.task.rows_out;
     int4* coords = call.parts.keep<int4>(capacity);
+    call.parts.finds_rows(coords);
     void* scratch = call.parts.scratch(builders->generation_scratch_bytes(capacity));
     call.parts.built_by([=, generation = generation_of(call.layer, input_rows(call.task))](Stream stream) {
       builders->generate_rows(generation, coords, capacity, scratch, stream);
@@ -64,6 +65,7 @@ RowSet found_voxels(Call& call) {
     const PointSet points = point_set_of(call.task.sites.points);
     const int capacity = call.task.rows_out;
     int4* coords = call.parts.keep<int4>(capacity);
+    call.parts.finds_rows(coords);
     void* scratch = call.parts.scratch(builders->voxel_scratch_bytes(points.count, capacity));
     call.parts.built_by(
         [=](Stream stream) { builders->find_voxels(points, coords, capacity, scratch, stream); });
@@ -180,6 +182,7 @@ Layouts Maps::layouts(const Layer& layer, const Sites& sites, Layouts::Wanted wa
     throw std::invalid_argument(name_of(layer.op) + " has no kernel map");
   }
   kernels::PartFinder parts(*store_, task.hardware);
+  parts.reading(task.sites);
   const kernels::Config none;
   kernels::Call call{task, task.layer, none, kernels::Step::plan, parts, {}, nullptr};
   Layouts layouts;
@@ -205,6 +208,7 @@ int Maps::count_distinct(const Rows& rows) {
   if constexpr (kernels::kHasCuda) {
     if (rows.device == DeviceKind::cuda) {
       kernels::PartFinder parts(*store_, task.hardware);
+      parts.reading(task.sites);
       const kernels::Config none;
       kernels::Call call{task, task.layer, none, kernels::Step::plan, parts, {}, nullptr};
       int32_t count = 0;

@@ -49,6 +49,7 @@ struct Conv::Plan {
             const Transfer* parameters = nullptr) const {
     Call call{task, task.layer, picked.config, step, parts, arrays, stream};
     call.parameters = parameters;
+    parts.reading(task.sites);
     if (task.layer.dtype == Dtype::tf32) round_tf32_inputs(call);
     picked.family->execute(call);
     return call;

@@ -18,6 +18,7 @@ class ReadyPlan {
   const std::string& config() const { return config_; }
   const PlanTraits& traits() const { return plan_->traits(); }
   const std::vector<std::shared_ptr<ProductEntry>>& products() const { return context_->used_products(); }
+  const latticebench::Map& library_map() const { return context_->library_map(); }
   bool is_one_shot() const { return context_->layer().pass == Pass::one_shot; }
   // Whether enqueue() waits for the host.
   bool synchronises() const { return waits_for_host(is_one_shot()); }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <latticebench/map_build.hpp>
 #include <new>
 #include <set>
 
@@ -26,15 +27,19 @@ struct LiveStep {
   Tape tape;
   DeviceOperands outputs;
   ReadyPlan plan;
-  std::vector<ProductEntry*> new_products;  // that no earlier step uses
+  std::vector<ProductEntry*> own_products;  // of a plug-in, that no earlier step uses
 };
 
-void enqueue_steps(std::deque<LiveStep>& steps, const ReplayOptions& options) {
-  for (LiveStep& step : steps) {
-    if (options.maps) {
-      for (ProductEntry* entry : step.new_products) entry->build();
-    }
+void enqueue_steps(std::deque<LiveStep>& steps, latticebench::MapBuild& build, latticebench::Stream stream,
+                   const ReplayOptions& options) {
+  build.start(stream);
+  for (size_t index = 0; index < steps.size(); ++index) {
+    LiveStep& step = steps[index];
     if (options.packing) step.plan.pack();
+    build.await(index, stream);
+    if (options.maps) {
+      for (ProductEntry* entry : step.own_products) entry->build();
+    }
     step.plan.launch();
   }
 }
@@ -43,21 +48,26 @@ Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions
   Replay replay;
   std::set<ProductEntry*> seen;
   std::vector<SlidingWork::Part> parts;
+  std::vector<latticebench::Map> maps;
   bool synchronises = false;
   for (LiveStep& step : steps) {
     bench.enter(step.plan.config());
     parts.push_back({&step.plan, &step.tape, &step.outputs});
+    maps.push_back(options.maps ? step.plan.library_map() : latticebench::Map{});
     double& maps_us = replay.new_maps_us.emplace_back(0);
     synchronises |= step.plan.waits_for_host(options.maps);
     for (const auto& entry : step.plan.products()) {
       if (!seen.insert(entry.get()).second) continue;
-      step.new_products.push_back(entry.get());
+      if (std::ranges::count(step.plan.library_map(), entry->part) == 0)
+        step.own_products.push_back(entry.get());
       maps_us += bench.build_us(*entry);
     }
   }
+  latticebench::MapBuild build(maps, bench.device().info().kind);
+  const auto stream = static_cast<latticebench::Stream>(bench.device().stream());
   const ProfilerRange range("replay");
   replay.time_us = SlidingWork(
-                       bench, parts, [&] { enqueue_steps(steps, options); }, synchronises)
+                       bench, parts, [&] { enqueue_steps(steps, build, stream, options); }, synchronises)
                        .time(options.effort);
   bench.leave();
   for (const LiveStep& step : steps) {

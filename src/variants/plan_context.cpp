@@ -93,6 +93,7 @@ void PlanContext::use(const latticebench::Map& map) {
   for (const auto& part : map) {
     std::shared_ptr<ProductEntry>& entry = store_->products[part.get()];
     if (!entry) entry = entry_for(part);
+    library_map_.push_back(part);
     note_used(entry);
   }
 }

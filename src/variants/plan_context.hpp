@@ -68,6 +68,8 @@ class PlanContext {
   // Every product that the plan uses, each after its sources.
   const std::vector<std::shared_ptr<ProductEntry>>& used_products() const { return used_; }
   const std::vector<std::shared_ptr<GivenEntry>>& used_given() const { return given_; }
+  // The parts of those products that are the library's.
+  const latticebench::Map& library_map() const { return library_map_; }
 
  private:
   // A read-only device copy, uploaded once. `owner` keeps `values` alive.
@@ -83,6 +85,7 @@ class PlanContext {
   Problem problem_;
   std::vector<std::shared_ptr<ProductEntry>> used_;
   std::vector<std::shared_ptr<GivenEntry>> given_;
+  latticebench::Map library_map_;
 };
 
 }  // namespace lb

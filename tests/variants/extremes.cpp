@@ -57,7 +57,9 @@ std::string first_disagreement(const Tensor& actual, const Tensor& expected) {
 
 void check_extremes(EveryVariant& variants, Layer layer, const Inputs& inputs, const char* prefix) {
   Random random(layer.channels_in);
-  layer.window.padding = {1, 1, 1};
+  // Sums that are done again are slow, so the window is the least that every kernel takes.
+  layer.window = {.kernel = {3, layer.is_depthwise() ? 3 : 1, 3},
+                  .padding = {1, layer.is_depthwise() ? 1 : 0, 1}};
   const reference::Posed posed = reference::Poser().pose(layer, {half_a_cube(random)});
   const Operands operands = operands_of(posed.problem, inputs, random);
   const Role role = outputs_of(posed.problem).front().role;
