@@ -23,6 +23,8 @@ ExitStatus export_table(const ExportCommand& command) {
 
   const tune::Table table = tune::read_table(command.table);
   const std::string header = blaming(command.table, [&] { return tune::header_text(table); });
+  for (const std::string& warning : tune::lost_kernel_warnings(table, command.table))
+    std::cerr << warning << '\n';
   if (prints) {
     std::cout << header;
   } else {

@@ -1,6 +1,7 @@
 #include "tune/table.hpp"
 
 #include <algorithm>
+#include <latticebench/variants.hpp>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -11,6 +12,20 @@ namespace {
 bool is_same_key(const TuningKey& one, const TuningKey& other) {
   constexpr double kStoredRounding = 1e-3;
   return one.layer == other.layer && distance(one, other).value_or(1) < kStoredRounding;
+}
+
+// An entry has only its output's rows, and some configurations are offered only for few rows or for many.
+bool is_lost(const TableEntry& entry, const latticebench::Hardware& hardware) {
+  // Asking that one would load cuBLAS.
+  if (!entry.key.layer.has_kernel_map() || entry.variant.starts_with("gather_gemm_scatter")) return false;
+  bool has_others = false;
+  for (int rows = 1; rows < 1 << 27; rows *= 2) {
+    const latticebench::Rows both{nullptr, rows, hardware.kind};
+    const auto offered = latticebench::configs(entry.variant, entry.key.layer, {both, both}, hardware);
+    if (std::ranges::count(offered, entry.config) > 0) return false;
+    has_others |= !offered.empty();
+  }
+  return has_others;
 }
 
 }  // namespace
@@ -58,6 +73,25 @@ void require_device(const Table& table, const std::string& path, const DeviceInf
            own.name, device.name));
 }
 
+std::vector<std::string> lost_kernel_warnings(const Table& table, const std::string& path) {
+  const std::vector<latticebench::VariantInfo> built_in = latticebench::variants();
+  std::map<std::string, int> lost;
+  for (const TableEntry& entry : table.entries) {
+    if (std::ranges::count(built_in, entry.variant, &latticebench::VariantInfo::name) > 0 &&
+        is_lost(entry, table.environment.device.hardware()))
+      ++lost[entry.variant + " " + entry.config];
+  }
+  std::vector<std::string> warnings;
+  warnings.reserve(lost.size());
+  for (const auto& [kernel, entries] : lost) {
+    warnings.push_back(
+        text("{}: this build has no {} for {} of the entries. Their layers get another kernel until you tune "
+             "again.",
+             path, kernel, entries));
+  }
+  return warnings;
+}
+
 Table read_table_for(const std::string& path, const Environment& now,
                      const std::function<void(const std::string&)>& warn) {
   Table table = read_table(path);
@@ -67,6 +101,7 @@ Table read_table_for(const std::string& path, const Environment& now,
     warn(text("{} was tuned with another build ({}, {}), so its choices may no longer be the fastest.", path,
               then.commit, then.build));
   }
+  for (const std::string& warning : lost_kernel_warnings(table, path)) warn(warning);
   return table;
 }
 

@@ -56,7 +56,9 @@ void write_table(const std::filesystem::path& path, const Table& table);
 
 // Throws InputError unless the table is for this model of device.
 void require_device(const Table& table, const std::string& path, const DeviceInfo& device);
-// Both of the above. Another build's table gets a warning: its entries may no longer be the fastest.
+// One for each configuration of a built-in variant that the table names and this build lacks.
+std::vector<std::string> lost_kernel_warnings(const Table& table, const std::string& path);
+// All of the above. Another build's table gets a warning: its entries may no longer be the fastest.
 Table read_table_for(const std::string& path, const Environment& now,
                      const std::function<void(const std::string&)>& warn);
 

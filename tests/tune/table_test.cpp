@@ -105,6 +105,23 @@ TEST_CASE("another device's table is refused, and another build's noted") {
   CHECK(contains(message_of(read), "another device (Card A; this is Card B)"));
 }
 
+TEST_CASE("a table that names a configuration which is gone still opens, and the user is told which") {
+  const Scratch scratch;
+  const std::string path = scratch.path() / "table.json";
+  Table table{small_table().environment};
+  table.environment.device.kind = DeviceKind::cpu;
+  for (const char* config : {"block384", "block7", "block7"})
+    table.entries.push_back({{kLayer, 1000, 4}, "cpu_gather_gemm", config});
+  table.entries.push_back({{kLayer, 1000, 4}, "a_plug_in", "its_own"});
+  write_table(path, table);
+  std::vector<std::string> warnings;
+  CHECK(read_table_for(path, table.environment, [&](const std::string& warning) {
+          warnings.push_back(warning);
+        }).entries.size() == 4);
+  REQUIRE(warnings.size() == 1);
+  CHECK(contains(warnings[0], "has no cpu_gather_gemm block7 for 2 of the entries"));
+}
+
 TEST_CASE("a header holds the entries, and names stay text") {
   Table table = small_table();
   table.entries[1].config = "a\"};\n\\";

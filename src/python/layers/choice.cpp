@@ -76,6 +76,7 @@ std::string use_tuning(const std::string& path, std::span<const char* const> gpu
   std::string warnings;
   for (const std::string& variant : foreign)
     warnings += lb::text("{}: the layers have no variant \"{}\", and pass over its entries\n", path, variant);
+  for (const std::string& warning : lb::tune::lost_kernel_warnings(table, path)) warnings += warning + '\n';
   return warnings;
 }
 
