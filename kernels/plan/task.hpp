@@ -23,6 +23,14 @@ struct Task {
   int source_channels() const { return layer.pass == Pass::dgrad ? layer.channels_out : layer.channels_in; }
   int target_channels() const { return layer.pass == Pass::dgrad ? layer.channels_in : layer.channels_out; }
 
+  // Among which the rule shares the time to build a map.
+  int launches_per_map() const {
+    if (layer.pass == Pass::one_shot) return 1;
+    // In a network a level's submanifold layers share their map, and a strided layer has its own.
+    const int usual = layer.support == Support::submanifold ? 8 : 2;
+    return sites.launches > 0 ? sites.launches : usual;
+  }
+
   std::optional<ArrayShape> shape(Role role) const {
     return shape_of(role, layer, rows_in, rows_out, most_edges);
   }

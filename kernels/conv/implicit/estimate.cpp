@@ -1,41 +1,40 @@
 #include "kernels/conv/implicit/estimate.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace latticebench::kernels {
 namespace {
 
+constexpr double kWindowTaps = 27;
+
 size_t cost_row_of(const GemmKernel& kernel) {
   static const std::vector<size_t> rows = [] {
     std::vector<size_t> found;
-    for (const GemmKernel& each : gemm_kernels()) {
-      found.push_back(std::ranges::find(kCosts.kernels, each.name, &KernelCost::kernel) -
-                      kCosts.kernels.begin());
-      if (found.back() == kCosts.kernels.size())
-        throw std::logic_error("costs.inc has no row for " + each.name);
-    }
+    for (const GemmKernel& each : gemm_kernels()) found.push_back(gemm_cost_row(each.dtype, each.name));
     return found;
   }();
   return rows[&kernel - gemm_kernels().data()];
 }
 
-// The taps that an average row is multiplied by. Orders do better on fewer taps, as in splits.
-double multiplied_taps(const ScheduleShape& schedule, double waste, double density, double taps) {
-  if (schedule.ordering != Ordering::unsorted) waste *= std::min(taps / 27, 1.0) / schedule.splits;
-  return std::min(taps, density * (1 + waste * (1 - density / taps)));
+double fine_taps_of(const Layer& layer) {
+  const Window& window = layer.window;
+  if (window.stride == Axes{1, 1, 1} || layer.is_transposed() == layer.is_backward()) return 0;
+  double taps = 1;
+  for (int axis = 0; axis < 3; ++axis) taps *= ceil_div(window.kernel[axis], window.stride[axis]);
+  // A tile may hold the last rows of one mask and the first of the next.
+  return std::max(taps, 2.0);
 }
 
-// In a network a stage's submanifold layers share their map, and a strided layer has its own. Layers of
-// different widths share a schedule only if they choose the same, so one that suits most counts as shared.
-int launches_served(const ScheduleShape& schedule, const Task& task) {
-  if (task.layer.pass == Pass::one_shot) return 1;
+// Layers of different widths share a schedule only if they choose the same, so one that suits most counts as
+// shared by all of a level's launches, and any other by half of them.
+double launches_served(const ScheduleShape& schedule, const Task& task) {
+  const int sharing = task.launches_per_map();
+  if (sharing <= 2) return sharing;
   constexpr int kUsualTileRows = 128;
   const int usual_splits = ceil_div(task.rows_out, kUsualTileRows) <= task.hardware.processors ? 2 : 1;
-  const bool is_usual = task.rows_in == task.rows_out && schedule.ordering == Ordering::sorted &&
-                        schedule.tile_rows == kUsualTileRows && schedule.splits == usual_splits;
-  const int sharing = task.sites.launches > 0 ? task.sites.launches : 8;
-  return is_usual ? sharing : std::min(sharing, 2);
+  const bool is_usual = schedule.ordering == Ordering::sorted && schedule.tile_rows == kUsualTileRows &&
+                        schedule.splits == usual_splits;
+  return is_usual ? sharing : std::max(sharing / 2.0, 2.0);
 }
 
 }  // namespace
@@ -43,34 +42,60 @@ int launches_served(const ScheduleShape& schedule, const Task& task) {
 Estimator::Estimator(const GemmKernel& kernel, const Task& task, const Costs& costs)
     : task_(&task),
       costs_(&costs),
-      cost_(&costs.kernels[cost_row_of(kernel)]),
-      stages_per_step_(ceil_div(task.source_channels() * size_of(kernel.dtype),
-                                kernel.tiling.panel_bytes * kernel.tiling.stage_panels)),
-      tiles_per_processor_(1.0 * ceil_div(std::max(task.target_rows(), 1), kernel.tile_rows) *
-                           ceil_div(task.target_channels(), kernel.tiling.columns) /
-                           task.hardware.processors),
-      density_(static_cast<double>(task.edges) / std::max(task.target_rows(), 1)) {}
+      cost_(&costs.gemms[cost_row_of(kernel)]),
+      rows_(std::max(task.target_rows(), 1)),
+      taps_(task.layer.window.taps()),
+      density_(std::clamp(static_cast<double>(task.edges) / rows_, 0.01, taps_)),
+      fine_taps_(fine_taps_of(task.layer)) {
+  const double stages = 1.0 * task.source_channels() * size_of(kernel.dtype) /
+                        (kernel.tiling.panel_bytes * kernel.tiling.stage_panels);
+  stages_per_step_ = std::ceil(stages);
+  gathered_stages_ = density_ * (stages_per_step_ + stages) / 2;
+  tiles_per_processor_ = std::ceil(rows_ / kernel.tile_rows) *
+                         ceil_div(task.target_channels(), kernel.tiling.columns) / task.hardware.processors;
+  // Shorter groups waste less, and so do orders of more rows, of fewer taps, and of fuller masks.
+  const double group = 1.0 * std::min(kernel.tile_rows, kGroupRows) / kGroupRows;
+  unsorted_odds_ = density_ / taps_ * std::sqrt(group * std::sqrt(group));
+  sorting_gain_ = taps_ / kWindowTaps * std::sqrt(1e4 * (1 - density_ / taps_) / rows_) *
+                  (fine_taps_ > 0 ? costs.fine_waste : 1);
+}
+
+double Estimator::multiplied_taps(const ScheduleShape& schedule) const {
+  double odds = costs_->orderings[static_cast<size_t>(schedule.ordering)].waste * unsorted_odds_;
+  if (schedule.ordering != Ordering::unsorted) odds *= sorting_gain_ / schedule.splits;
+  if (schedule.ordering == Ordering::local) odds *= std::sqrt(std::max(rows_ / kOrderBlock, 1.0));
+  return density_ + (taps_ - density_) * odds / (1 + odds);
+}
 
 double Estimator::launch_us(const ScheduleShape& schedule) const {
-  const int taps = task_->layer.window.taps();
-  const double steps = multiplied_taps(
-      schedule, costs_->orderings[static_cast<size_t>(schedule.ordering)].waste, density_, taps);
-  // The work of a processor, or the longest tile, whichever takes longer; both, where they are close.
-  const double busy =
-      tiles_per_processor_ * (steps * stages_per_step_ * cost_->stage + schedule.splits * cost_->tile);
-  const double longest = ceil_div(taps, schedule.splits) * stages_per_step_ * cost_->lone_stage;
-  const auto fourth_power = [](double value) { return value * value * (value * value); };
-  const double gemm = cost_->launch + std::sqrt(std::sqrt(fourth_power(busy) + fourth_power(longest)));
-  if (schedule.splits == 1) return gemm;
+  const double steps = multiplied_taps(schedule), splits = schedule.splits;
+  const bool is_sorted = schedule.ordering != Ordering::unsorted;
+  // The fuller the tiles, the more alike, and the longer processors idle in the last round.
+  double tiles = tiles_per_processor_ * splits;
+  tiles += (std::ceil(tiles) - tiles) * steps / taps_ * std::sqrt(steps / taps_);
+  const double gathering =
+      gathered_stages_ * cost_->gathered_stage * (is_sorted ? 1 : costs_->unsorted_gather);
+  const double busy = tiles * ((steps * stages_per_step_ * cost_->stage + gathering) / splits + cost_->tile);
+
+  double most_steps = is_sorted && fine_taps_ > 0 ? std::max(steps, fine_taps_)
+                                                  : std::min(taps_, steps * costs_->longest_tile);
+  if (splits > 1) most_steps = most_steps / splits + costs_->split_steps;
+  const double gemm = cost_->launch + overlapped(busy, most_steps * stages_per_step_ * cost_->lone_stage);
+  if (splits == 1) return gemm;
   return gemm + costs_->join +
-         costs_->join_per_million_sums * 1e-6 * schedule.splits * std::max(task_->target_rows(), 1) *
-             task_->target_channels();
+         costs_->join_per_million_sums * 1e-6 * splits * rows_ * task_->target_channels();
 }
 
 double Estimator::build_us(const ScheduleShape& schedule) const {
   if (schedule.is_identity) return 0;
   const OrderingCost& cost = costs_->orderings[static_cast<size_t>(schedule.ordering)];
-  return cost.fixed + cost.per_thousand_rows * 1e-3 * schedule.splits * task_->target_rows();
+  const double windows = taps_ / kWindowTaps;
+  const double thousands = rows_ * 1e-3 * (1 + costs_->build_per_split * (schedule.splits - 1));
+  const double us = cost.fixed + cost.per_window * windows +
+                    thousands * (cost.per_thousand_rows + cost.per_thousand_windows * windows);
+  if (schedule.ordering != Ordering::peeled) return us;
+  return us + costs_->peel * std::sqrt(windows / schedule.splits * (1 - density_ / taps_)) *
+                  (fine_taps_ > 0 ? costs_->fine_peel : 1);
 }
 
 double Estimator::total_us(const ScheduleShape& schedule) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/choice/costs.hpp"
 #include "kernels/conv/wgrad/wgrad.hpp"
 #include "kernels/plan/family.hpp"
 
@@ -18,7 +19,9 @@ struct WgradChoice {
 };
 
 const char* wgrad_obstacle(WgradEdges edges, const Task& task);
-// Every sensible choice, the best guess first.
+// A rough time over pair lists.
+double wgrad_us(const WgradChoice& choice, const Task& task, const Costs& costs = fitted_costs());
+// Every sensible choice, with that time.
 void offer_wgrads(WgradEdges edges, const Task& task, const Offers& offers);
 
 }  // namespace latticebench::kernels

@@ -70,10 +70,8 @@ class ImplicitWgrad final : public Family {
         edges_(edges) {}
 
   const char* obstacle(const Task& task) const override { return wgrad_obstacle(edges_, task); }
-  // fp32 has no tensor cores here, and cuBLAS is faster without them.
-  Rank rank(const Layer& layer) const override {
-    return edges_ == WgradEdges::pairs && (layer.dtype != Dtype::fp32 || true) ? Rank::preferred
-                                                                               : Rank::usual;
+  Rank rank(const Layer& /*layer*/) const override {
+    return edges_ == WgradEdges::pairs ? Rank::preferred : Rank::usual;
   }
   void offer(const Task& task, const Offers& offers) const override { offer_wgrads(edges_, task, offers); }
   ConfigName name_of_config(const Config& config) const override { return config.as<WgradChoice>().name(); }

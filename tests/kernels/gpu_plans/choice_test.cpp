@@ -58,8 +58,7 @@ TEST_CASE("every convolution has a choice, names are distinct, and wgmma is offe
       REQUIRE(names.empty() == why_unsupported(variant.name, layer, sites, gpu).has_value());
       for (const std::string& name : names) has_wgmma |= name.starts_with("wgmma");
     }
-    const bool suits_wgmma =
-        size_of(layer.dtype) == 2 || (layer.dtype == Dtype::tf32 && layer.pass != Pass::wgrad);
+    const bool suits_wgmma = layer.dtype != Dtype::tf32 || layer.pass != Pass::wgrad;
     REQUIRE(has_wgmma == (gpu.code_architecture == 90 && suits_wgmma));
   }
 }
@@ -67,11 +66,12 @@ TEST_CASE("every convolution has a choice, names are distinct, and wgmma is offe
 TEST_CASE("the rule's weight gradient suits the layer, and what it cannot run goes to the direct kernel") {
   const auto wgrad = [](Layer layer, const Hardware& gpu = kHopper) {
     layer.pass = Pass::wgrad;
-    return choose_by_rule(layer, same_rows(100), gpu);
+    return choose_by_rule(layer, same_rows(100'000), gpu);
   };
   CHECK(wgrad({64, 64}).config.starts_with("wgmma-64x64-"));
   CHECK(wgrad({96, 96}).config.starts_with("wgmma-128x128-"));
   CHECK(wgrad({256, 128}).config.starts_with("wgmma-256x128-"));
+  CHECK(wgrad({96, 96, Dtype::fp32}).config.starts_with("wgmma-128x96-"));
   CHECK(wgrad({.channels_in = 64, .channels_out = 64, .groups = 2}).variant == "direct");
   CHECK(wgrad({.channels_in = 64, .channels_out = 64, .groups = 64}).variant == "depthwise");
   CHECK(wgrad({64, 64, Dtype::bf16}, kTuring).variant == "direct");
@@ -114,6 +114,7 @@ TEST_CASE("the library has every winner of the stored table") {
   }
   const tune::Table table = tune::read_table(folder / "tuning.json");
   REQUIRE(table.entries.size() > 100);
+  CHECK(tune::lost_kernel_warnings(table, "").empty());
   for (const tune::TableEntry& entry : table.entries) {
     // Whether cuBLAS can be loaded depends on the machine.
     if (entry.variant.starts_with("gather_gemm_scatter")) continue;
