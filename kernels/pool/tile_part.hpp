@@ -7,7 +7,7 @@
 namespace latticebench::kernels {
 
 // Adds to a family's other offers, which must be Settings: ahead of them where tiles should win, else behind.
-// The best guess stages `usual_slots`.
+// For a surface, the best guess stages `usual_slots`.
 void offer_tiles(const Task& task, const Offers& offers, int usual_slots);
 
 // Of the rows that the pass writes; none unless the configuration came from offer_tiles().

@@ -29,10 +29,11 @@ struct alignas(16) Quad {
 using QuadStep = uint2;
 
 struct alignas(16) TileEdges {
-  int32_t slots;       // up to the last in use
-  int32_t used_bytes;  // of this struct
-  Quad quads[kQuadsPerTile];
-  QuadStep steps[kQuadsPerTile * kMostTiledTaps + 1];  // kernels read one ahead
+  int32_t slots;                                       // up to the last in use
+  int32_t used_bytes;                                  // of this struct
+  QuadStep no_step;                                    // zeros
+  Quad quads[kQuadsPerTile];                           // the longest first
+  QuadStep steps[kQuadsPerTile * kMostTiledTaps + 2];  // kernels read two ahead
 };
 
 // Sized for the worst case; kernels read little more than a tile uses.
@@ -59,8 +60,7 @@ constexpr size_t tile_shared_bytes(int slots, int slab_bytes) {
   return kStagedEdgeBytes + static_cast<size_t>(slots) * slab_bytes;
 }
 
-// Given the coordinates of the table's rows, a tile takes rows that are close in space, which share the most
-// sources. With null it takes consecutive rows, and needs no scratch.
+// A tile takes rows whose `coords` are close, since those share the most sources.
 size_t edge_tile_scratch_bytes(int rows);
 void build_edge_tiles(const Table& table, const int4* coords, EdgeTile* tiles, void* scratch,
                       cudaStream_t stream);

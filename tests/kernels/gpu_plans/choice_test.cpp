@@ -93,17 +93,21 @@ TEST_CASE("the rule scatters a pool's gradient only where each row gets exactly 
   CHECK(picked() == "pool_gather");
 }
 
-TEST_CASE("the rule builds edge tiles only for large clouds whose map is kept") {
+TEST_CASE("the rule builds edge tiles only where the launches repay them") {
   Layer layer = GENERATE(Layer{.channels_in = 64, .channels_out = 64, .op = Op::avg_pool},
                          Layer{.channels_in = 64, .channels_out = 64, .groups = 64});
-  const auto tiles = [&](int rows, const Hardware& gpu = kHopper) {
-    return choose_by_rule(layer, same_rows(rows), gpu).config.starts_with("tile");
+  const auto tiles = [&](Sites sites, int launches = latticebench::kUnknown, const Hardware& gpu = kHopper) {
+    sites.launches = launches;
+    return choose_by_rule(layer, sites, gpu).config.starts_with("tile");
   };
-  CHECK(tiles(100'000));
-  CHECK(!tiles(1'000));
-  CHECK(!tiles(100'000, kTuring));
+  const Sites surface = same_rows(1'000'000, 13);
+  CHECK(tiles(surface));
+  CHECK(!tiles(surface, 1));
+  CHECK(!tiles(surface, 100, kTuring));
+  CHECK(!tiles(same_rows(1'000, 13), 100));
+  CHECK(!tiles(same_rows(1'000'000, 3), 100));
   layer.pass = Pass::one_shot;
-  CHECK(!tiles(100'000));
+  CHECK(!tiles(surface));
 }
 
 TEST_CASE("the library has every winner of the stored table") {
