@@ -2,6 +2,7 @@
 
 #include "kernels/common/barrier.cuh"
 #include "kernels/common/channels.cuh"
+#include "kernels/common/warp.cuh"
 #include "kernels/pool/tiles.hpp"
 
 // A block takes one slab of a tile's rows: threadIdx.x runs over the slab's packs, and threadIdx.y over as
@@ -128,16 +129,16 @@ struct StagedColumn {
 
   __device__ bool is_whole() const { return staged_edges().slots <= staged_slots; }
 
-  template <bool kIsWhole>
-  __device__ Loaded load(QuadStep step, int member) const {
-    // One instruction picks the slot's half of the word, scales it and adds the base.
-    const Loaded* values = &shared_object<const Loaded>(
+  // One instruction picks the slot's half of the word, scales it and adds the base.
+  __device__ const Loaded& staged(QuadStep step, int member) const {
+    return shared_object<const Loaded>(
         __dp2a_lo(member < 2 ? step.x : step.y, slab_bytes << member % 2 * 8, first_address));
-    if constexpr (!kIsWhole) {
-      const int slot = static_cast<int>(slot_of(step, member));
-      if (slot >= staged_slots)
-        values = reinterpret_cast<const Loaded*>(global.at(__ldg(tile.sources + slot)));
-    }
+  }
+
+  __device__ Loaded load(QuadStep step, int member) const {
+    const Loaded* values = &staged(step, member);
+    const int slot = static_cast<int>(slot_of(step, member));
+    if (slot >= staged_slots) values = reinterpret_cast<const Loaded*>(global.at(__ldg(tile.sources + slot)));
     return *values;
   }
 
@@ -173,32 +174,42 @@ class QuadWalk {
     return staged_edges().quads[(threadIdx.y + blockIdx.y * 8) % kQuadsPerTile];
   }
 
-  // Calls add(loaded, step) for each step, in tap order. A row without the edge has loaded slot 0.
-  template <class AddStep>
-  __device__ void for_each_step(AddStep add) const {
-    column_.is_whole() ? walk<true>(add) : walk<false>(add);
-  }
+  __device__ bool is_whole() const { return column_.is_whole(); }
 
- private:
-  template <bool kIsWhole, class AddStep>
-  __device__ void walk(AddStep add) const {
+  // Calls add(loaded) for each step of a whole tile, in tap order. A row without the edge has loaded slot 0.
+  // The warp stays together: its shorter quads end with steps that have no edges.
+  template <class AddStep>
+  __device__ void for_each_warp_step(AddStep add) const {
+    const uint32_t no_step = shared_address(&staged_edges().no_step);
     uint32_t next = step_address(quad().first_step);
-    const uint32_t end = step_address(quad().first_step + quad().steps);
-    QuadStep ahead = load_step(next);
+    const uint32_t end = next + quad().steps * sizeof(QuadStep);
+    QuadStep ahead = load_step(next < end ? next : no_step);
 #pragma unroll 1
-    while (next != end) {
-      const QuadStep step = ahead;
+    for (int left = warp_uniform(quad().steps); left > 0; --left) {
       Loaded loaded[kRowsPerQuad];
 #pragma unroll
-      for (int member = 0; member < kRowsPerQuad; ++member) {
-        loaded[member] = column_.template load<kIsWhole>(step, member);
-      }
+      for (int member = 0; member < kRowsPerQuad; ++member) loaded[member] = column_.staged(ahead, member);
       next += sizeof(QuadStep);
-      ahead = load_step(next);
+      ahead = load_step(next < end ? next : no_step);
+      add(loaded);
+    }
+  }
+
+  // Calls add(loaded, step) for the quad's own steps, in any tile.
+  template <class AddStep>
+  __device__ void for_each_step(AddStep add) const {
+    const uint32_t end = step_address(quad().first_step + quad().steps);
+#pragma unroll 1
+    for (uint32_t next = step_address(quad().first_step); next != end; next += sizeof(QuadStep)) {
+      const QuadStep step = load_step(next);
+      Loaded loaded[kRowsPerQuad];
+#pragma unroll
+      for (int member = 0; member < kRowsPerQuad; ++member) loaded[member] = column_.load(step, member);
       add(loaded, step);
     }
   }
 
+ private:
   uint32_t slab_bytes_;
   StagedColumn<T, kWidth> column_;
 };

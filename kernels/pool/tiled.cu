@@ -1,6 +1,7 @@
 #include "kernels/pool/local.hpp"
 #include "kernels/pool/reducers.cuh"
 #include "kernels/pool/staged_tile.cuh"
+#include "kernels/pool/widening.cuh"
 
 namespace latticebench::kernels {
 namespace {
@@ -20,10 +21,35 @@ __global__ void __launch_bounds__(kMostTileThreads, 4)
   // The rows are looked up last, which spares the walk their registers.
   const Reducer<T, kWidth> empty(gather, 0, slab_channel<T>());
   Reducer<T, kWidth> reducers[kRowsPerQuad] = {empty, empty, empty, empty};
-  walk.for_each_step([&](const Stored<T, kWidth>(&loaded)[kRowsPerQuad], QuadStep /*step*/) {
+  bool is_done = walk.is_whole();
+  if (is_done) {
+    constexpr bool kSums = std::is_same_v<Reducer<T, kWidth>, Sum<T, kWidth>>;
+    [[maybe_unused]] const WarpWidener<T> widener;
+    walk.for_each_warp_step([&](const Stored<T, kWidth>(&loaded)[kRowsPerQuad]) {
 #pragma unroll
-    for (int member = 0; member < kRowsPerQuad; ++member) reducers[member].add(loaded[member]);
-  });
+      for (int member = 0; member < kRowsPerQuad; ++member) {
+        if constexpr (kSums) {
+          widener.add(reducers[member].sums, loaded[member]);
+        } else {
+          reducers[member].add(loaded[member]);
+        }
+      }
+    });
+    if constexpr (kSums) {
+#pragma unroll
+      for (const auto& reducer : reducers) is_done &= !has_nan(reducer.sums);
+      if (!is_done) {
+#pragma unroll
+        for (auto& reducer : reducers) reducer.sums = {};
+      }
+    }
+  }
+  if (!is_done) {
+    walk.for_each_step([&](const Stored<T, kWidth>(&loaded)[kRowsPerQuad], QuadStep /*step*/) {
+#pragma unroll
+      for (int member = 0; member < kRowsPerQuad; ++member) reducers[member].add(loaded[member]);
+    });
+  }
   const Quad quad = walk.quad();
 #pragma unroll
   for (int member = 0; member < kRowsPerQuad; ++member) {

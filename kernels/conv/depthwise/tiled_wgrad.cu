@@ -5,6 +5,7 @@
 #include "kernels/conv/depthwise/products.cuh"
 #include "kernels/conv/epilogue.cuh"
 #include "kernels/pool/staged_tile.cuh"
+#include "kernels/pool/widening.cuh"
 
 // A warp takes half of a quad's taps, and a lane one word of the slab. That leaves registers for the sums,
 // which stay there from tile to tile. The gradient's rows follow the staged slots, in the quads' order.
@@ -43,8 +44,52 @@ __device__ __forceinline__ void stage_gradient(const OutputGradient& gradient, i
   }
 }
 
-// With kIsBold every slot must be staged, and a missing edge adds the zeros of slot 0 times the gradient.
-template <bool kIsBold, class T>
+// Volatile, or the compiler puts off reading ahead until the slot is needed.
+__device__ __forceinline__ uint32_t load_slot(uint32_t address) {
+  uint32_t slot;
+  asm volatile("ld.volatile.shared.u16 %0, [%1];" : "=r"(slot) : "r"(address));
+  return slot;
+}
+
+// For a whole tile. A missing edge adds the zeros of slot 0 times the gradient. A lane names one pack of one
+// member's slot, and gets its word of all four.
+template <class T>
+__device__ __forceinline__ void add_tile_boldly(WordFloats<T> (&sums)[kTapsPerWarp], int first_tap, int pair,
+                                                int staged_slots) {
+  constexpr int kWidth = kWordWidth<T>;
+  const WarpWidener<T> widener;
+  const int own_member = threadIdx.y % kRowsPerQuad;
+  const uint32_t first_pack = opaque(slot_address(0, kSlabBytes) + threadIdx.x * kPackBytes);
+  uint32_t words[kRowsPerQuad];
+  const auto load_words = [&](uint32_t slot) { load_matrices<false>(words, first_pack + slot * kSlabBytes); };
+  const auto widen_words = [&] { return widener(same_bits<Stored<T, kPackWidth<T>>>(words)); };
+#pragma unroll 1
+  for (int place = pair; place < kQuadsPerTile; place += kWarpPairs) {
+    const Quad& quad = staged_edges().quads[place];
+    const uint32_t later_taps = warp_uniform(quad.taps) >> first_tap;
+    const uint32_t taps = later_taps % (1U << kTapsPerWarp);
+    if (taps == 0) continue;
+    uint32_t next =
+        step_address(quad.first_step + quad.steps - __popc(later_taps)) + own_member * sizeof(uint16_t);
+    const uint32_t first_slot = load_slot(next);
+    uint32_t slot_ahead = load_slot(next += sizeof(QuadStep));
+    load_words(staged_slots + place * kRowsPerQuad + own_member);
+    const auto gradients = widen_words();
+    load_words(first_slot);
+#pragma unroll
+    for (int tap = 0; tap < kTapsPerWarp; ++tap) {
+      if ((taps >> tap & 1) == 0) continue;
+      const auto inputs = widen_words();
+      if (taps >= 2U << tap) load_words(slot_ahead);
+      slot_ahead = load_slot(next += sizeof(QuadStep));
+#pragma unroll
+      for (int index = 0; index < kRowsPerQuad * kWidth; ++index)
+        sums[tap][index % kWidth] = fmaf(inputs[index], gradients[index], sums[tap][index % kWidth]);
+    }
+  }
+}
+
+template <class T>
 __device__ __forceinline__ void add_tile(WordFloats<T> (&sums)[kTapsPerWarp], int first_tap, int pair,
                                          const StagedColumn<T, kWordWidth<T>>& inputs) {
   using Loaded = Stored<T, kWordWidth<T>>;
@@ -67,26 +112,16 @@ __device__ __forceinline__ void add_tile(WordFloats<T> (&sums)[kTapsPerWarp], in
       Loaded loaded[kRowsPerQuad];
 #pragma unroll
       for (int member = 0; member < kRowsPerQuad; ++member) {
-        loaded[member] = inputs.template load<kIsBold>(step, member);
+        loaded[member] = inputs.load(step, member);
       }
       next += sizeof(QuadStep);
       ahead = load_step(next);
 #pragma unroll
       for (int member = 0; member < kRowsPerQuad; ++member) {
-        if (kIsBold || has_edge(step, member))
-          add_products(sums[tap], widen(loaded[member]), gradients[member]);
+        if (has_edge(step, member)) add_products(sums[tap], widen(loaded[member]), gradients[member]);
       }
     }
   }
-}
-
-template <int kWidth>
-__device__ __forceinline__ bool has_nan(const Floats<kWidth> (&sums)[kTapsPerWarp]) {
-  bool found = false;
-#pragma unroll
-  for (int index = 0; index < kTapsPerWarp * kWidth; ++index)
-    found |= isnan(sums[index / kWidth][index % kWidth]);
-  return found;
 }
 
 // Adds the pairs' sums in a fixed order. The last pair gets the total.
@@ -115,10 +150,10 @@ __global__ void __launch_bounds__(kMostTileThreads, kBlocksPerProcessor)
                        float* partials) {
   constexpr int kWidth = kWordWidth<T>;
   const int channels = gradient.channels;
-  const int thread = threadIdx.y * blockDim.x + threadIdx.x;
+  const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
   const int warp = warp_uniform(thread / 32);
   // Each scheduler gets one warp of either half.
-  const int pair = warp % kWarpPairs;
+  const int pair = warp & (kWarpPairs - 1);
   const int first_tap = warp / kWarpPairs * kTapsPerWarp;
   const int lane = thread % 32;
   const int channel = (blockIdx.x * 32 + lane) * kWidth;
@@ -147,13 +182,13 @@ __global__ void __launch_bounds__(kMostTileThreads, kBlocksPerProcessor)
           tile, tiles.staged_slots, blockDim.x * kPackBytes, slot_address(0, kSlabBytes) + lane * kWordBytes,
           Column<const T>(features, channels, min(channel, channels - kWidth))};
       if (is_bold && inputs.is_whole()) {
-        add_tile<true>(sums, first_tap, pair, inputs);
+        add_tile_boldly<T>(sums, first_tap, pair, tiles.staged_slots);
       } else {
-        add_tile<false>(sums, first_tap, pair, inputs);
+        add_tile(sums, first_tap, pair, inputs);
       }
       __syncthreads();
     }
-    // Zero times a gradient that is not finite spoils the taps which its row lacks.
+    // A value that is not finite spoils other channels, and the taps which its row lacks.
     if (!is_bold || __syncthreads_or(has_nan(sums)) == 0) break;
   }
 
