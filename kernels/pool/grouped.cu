@@ -40,25 +40,69 @@ __device__ __forceinline__ void for_members(const Groups& groups, const Column<c
   }
 }
 
-template <class T, int kWidth>
-__global__ void short_groups_kernel(Pool pool, Groups groups, const float* edge_weights, const void* values,
-                                    void* result) {
-  const int group = grid_row();
-  const int channel = grid_channel<kWidth>();
-  if (group >= groups.count || channel >= pool.channels) return;
-  const int first = groups.starts[group];
-  const int end = groups.starts[group + 1];
-  Floats<kWidth> sums{};
-  for_members<kWidth>(groups, Column<const T>(values, pool.channels, channel), first, end, 1,
-                      [&](const Floats<kWidth>& terms, int member) {
-                        const float weight = edge_weights != nullptr ? __ldg(edge_weights + member) : 1;
+// A scanner's own voxel can hold thousands of points. Runs of this many members within one group are summed
+// apart, so that no thread is left with them all.
+constexpr int kRunMembers = 64;
+
+struct ShortSums {
+  Pool pool;
+  Groups groups;
+  const float* edge_weights;
+  const void* values;
+  void* result;
+  float* run_sums;  // [members / kRunMembers, channels]
+
+  template <class T, int kWidth>
+  __device__ __forceinline__ void add_members(Floats<kWidth>& sums, int channel, int first, int end) const {
+    for_members<kWidth>(groups, Column<const T>(values, pool.channels, channel), first, end, 1,
+                        [&](const Floats<kWidth>& terms, int member) {
+                          const float weight = edge_weights != nullptr ? __ldg(edge_weights + member) : 1;
 #pragma unroll
-                        for (int index = 0; index < kWidth; ++index) {
-                          sums[index] = fmaf(weight, terms[index], sums[index]);
-                        }
-                      });
+                          for (int index = 0; index < kWidth; ++index)
+                            sums[index] = fmaf(weight, terms[index], sums[index]);
+                        });
+  }
+};
+
+int most_runs(const Groups& groups) { return groups.table.taps * groups.table.rows / kRunMembers; }
+
+template <class T, int kWidth>
+__global__ void sum_runs_kernel(const ShortSums task) {
+  await_previous_kernel();
+  const Groups& groups = task.groups;
+  const int run = grid_row(), channel = grid_channel<kWidth>();
+  if (run >= groups.starts[groups.count] / kRunMembers || channel >= task.pool.channels) return;
+  const int first = run * kRunMembers, end = first + kRunMembers;
+  if (groups.table.entries[groups.members[first]] != groups.table.entries[groups.members[end - 1]]) return;
+  Floats<kWidth> sums{};
+  task.add_members<T>(sums, channel, first, end);
+  store_floats(Column<float>(task.run_sums, task.pool.channels, channel).at(run), sums);
+}
+
+template <class T, int kWidth>
+__global__ void short_groups_kernel(const ShortSums task) {
+  await_previous_kernel();
+  const Pool& pool = task.pool;
+  const int group = grid_row(), channel = grid_channel<kWidth>();
+  if (group >= task.groups.count || channel >= pool.channels) return;
+  const int first = task.groups.starts[group], end = task.groups.starts[group + 1];
+  const int first_run = first / kRunMembers + (first % kRunMembers != 0), end_run = end / kRunMembers;
+  Floats<kWidth> sums{};
+  int next = first;
+  if (first_run < end_run) {
+    task.add_members<T>(sums, channel, first, first_run * kRunMembers);
+    const Column<const float> runs(task.run_sums, pool.channels, channel);
+#pragma unroll 4
+    for (int run = first_run; run < end_run; ++run) {
+      const auto terms = widen(*reinterpret_cast<const Stored<float, kWidth>*>(runs.at(run)));
+#pragma unroll
+      for (int index = 0; index < kWidth; ++index) sums[index] += terms[index];
+    }
+    next = end_run * kRunMembers;
+  }
+  task.add_members<T>(sums, channel, next, end);
   if (pool.kind == PoolKind::mean && end - first > 1) sums = divided(sums, static_cast<float>(end - first));
-  store_floats(Column<Result<T>>(result, pool.channels, channel).at(group), sums);
+  store_floats(Column<Result<T>>(task.result, pool.channels, channel).at(group), sums);
 }
 
 struct GlobalFold {
@@ -171,13 +215,21 @@ void run_fold(const GlobalFold& fold, cudaStream_t stream) {
 
 }  // namespace
 
+size_t short_groups_workspace(const Pool& pool, const Groups& groups) {
+  return sizeof(float) * most_runs(groups) * pool.channels;
+}
+
 void pool_short_groups(const Pool& pool, const Groups& groups, const float* edge_weights, const void* values,
-                       void* result, cudaStream_t stream) {
+                       void* result, void* workspace, cudaStream_t stream) {
+  const ShortSums task{pool, groups, edge_weights, values, result, static_cast<float*>(workspace)};
   with_storage(pool.dtype, [&](auto type) {
     using T = decltype(type);
     with_width<T>(pool.channels, [&](auto width) {
-      launch(short_groups_kernel<T, decltype(width)::value>, row_grid(groups.count, pool.channels / width),
-             stream, pool, groups, edge_weights, values, result);
+      constexpr int kWidth = decltype(width)::value;
+      launch_early(sum_runs_kernel<T, kWidth>, row_grid(most_runs(groups), pool.channels / kWidth), stream,
+                   task);
+      launch_early(short_groups_kernel<T, kWidth>, row_grid(groups.count, pool.channels / kWidth), stream,
+                   task);
     });
   });
 }

@@ -39,8 +39,10 @@ class VoxelGather final : public Family {
     const LocalPool local = voxel_pool_of(call);
     if (!writes_voxels(call.layer)) return pool_by_gathering(call, local, kUsualWalk);
     const Groups groups = voxel_groups(call);
+    char* workspace = call.workspace.take<char>(short_groups_workspace(local.pool, groups));
     if (call.runs())
-      pool_short_groups(local.pool, groups, local.edge_weights, call.source(), call.target(), call.stream);
+      pool_short_groups(local.pool, groups, local.edge_weights, call.source(), call.target(), workspace,
+                        call.stream);
   }
 };
 
