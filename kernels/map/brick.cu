@@ -23,10 +23,11 @@ __global__ void claim_bricks(BrickIndex index) {
   if (row >= index.rows.count) return;
   const int4 cell = index.rows.coords[row];
   const int4 key = brick_key(cell);
-  for (uint32_t slot = first_slot(key, index.slot_count);; slot = slot_after(slot, 1, index.slot_count)) {
-    const int earlier = atomicCAS(&index.slots[slot], -1, row);
-    if (earlier >= 0 && !in_brick(index.rows.coords[earlier], key)) continue;
-    const int owner = earlier < 0 ? row : earlier;
+  const Chain chain(index, key);
+  for (uint32_t slot = chain.first;; slot = next_slot(slot, index.slot_count)) {
+    const int earlier = atomicCAS(&index.slots[slot], -1, static_cast<int>(chain.tag) | row);
+    const uint32_t owner = earlier < 0 ? row : chain.owner_in(earlier);
+    if (earlier >= 0 && (owner > index.owner_mask || !in_brick(index.rows.coords[owner], key))) continue;
     index.owners[row] = owner;
     atomicOr(&index.bricks[owner].cells, 1ULL << brick_bit(cell));
     return;
@@ -87,6 +88,7 @@ bool suits_bricks(const Lookup& lookup) {
 
 BrickIndex lay_out_bricks(const RowSet& rows, Arena& arena) {
   BrickIndex index{rows, kSlotsPerRow * (static_cast<uint32_t>(rows.count) + 1)};
+  while (index.owner_mask < static_cast<uint32_t>(rows.count)) index.owner_mask = 2 * index.owner_mask + 1;
   index.slots = arena.take<int32_t>(index.slot_count);
   index.bricks = arena.take<Brick>(rows.count);
   index.owners = arena.take<int32_t>(rows.count);

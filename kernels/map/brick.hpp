@@ -15,7 +15,8 @@ struct alignas(16) Brick {
 struct BrickIndex {
   RowSet rows;
   uint32_t slot_count = 0;
-  int32_t* slots = nullptr;   // owners, or -1
+  uint32_t owner_mask = 0;
+  int32_t* slots = nullptr;   // -1, or an owner under some bits of its hash
   Brick* bricks = nullptr;    // by owner
   int32_t* owners = nullptr;  // by row
   int32_t* placed = nullptr;

@@ -19,14 +19,38 @@ __device__ __forceinline__ bool in_brick(int4 cell, int4 key) {
   return ((apart & ~3U) | (cell.x ^ key.x)) == 0;
 }
 
-// The sum is linear, so that of a neighbouring brick is one addition away.
-__device__ __forceinline__ uint32_t first_slot(int4 key, uint32_t slot_count) {
-  const uint32_t sum = key.x * 0x27D4EB2FU + key.y * 0x9E3779B1U + key.z * 0x85EBCA6BU + key.w * 0xC2B2AE35U;
-  return __umulhi((sum ^ sum >> 15) * 0x846CA68BU, slot_count);
+// Where a brick's chain of slots begins, and the tag above the owner in its own slot.
+struct Chain {
+  uint32_t first;  // even, so that the first two slots are one load
+  uint32_t tag;
+
+  __device__ Chain(const BrickIndex& index, int4 key) {
+    // The sum is linear, so that of a neighbouring brick is one addition away.
+    const uint32_t sum =
+        key.x * 0x27D4EB2FU + key.y * 0x9E3779B1U + key.z * 0x85EBCA6BU + key.w * 0xC2B2AE35U;
+    first = 2 * __umulhi((sum ^ sum >> 15) * 0x846CA68BU, index.slot_count / 2);
+    tag = sum & (INT32_MAX ^ index.owner_mask);
+  }
+
+  // The owner that a slot names if it may be this brick's; otherwise a number above the mask.
+  __device__ uint32_t owner_in(int32_t slot) const { return slot ^ tag; }
+};
+
+__device__ __forceinline__ uint32_t next_slot(uint32_t slot, uint32_t slot_count) {
+  return slot + 1 == slot_count ? 0 : slot + 1;
 }
 
-__device__ __forceinline__ uint32_t slot_after(uint32_t slot, uint32_t steps, uint32_t slot_count) {
-  return slot >= slot_count - steps ? slot - (slot_count - steps) : slot + steps;
+// With no cells if there is none.
+__device__ __forceinline__ Brick find_brick(const BrickIndex& index, int4 key) {
+  const Chain chain(index, key);
+  for (uint32_t slot = chain.first;; slot = next_slot(slot, index.slot_count)) {
+    const int32_t word = index.slots[slot];
+    if (word < 0) return {};
+    const uint32_t owner = chain.owner_in(word);
+    if (owner > index.owner_mask) continue;
+    const Brick brick = index.bricks[owner];
+    if (in_brick(index.rows.coords[owner], key)) return brick;
+  }
 }
 
 // Where the row of a cell stands in `placed`, if the cell has one.
@@ -155,29 +179,35 @@ class NearSearch {
     low[4 * kSearchThreads] = {static_cast<uint32_t>(brick.cells >> 32), brick.first - 1 + __popc(low_cells)};
   }
 
-  // Tries the first slots of all the corners together, and returns those that another brick has taken.
+  // Tries the first two slots of all the corners together, and returns those that this leaves open.
   __device__ unsigned probe_together(const BrickIndex& index, int batch, unsigned corners) {
-    int owners[8];
+    uint32_t owners[8];
+    unsigned chained = 0;
 #pragma unroll
     for (int corner = 0; corner < 8; ++corner) {
-      const uint32_t slot = first_slot(key_of(batch, corner), index.slot_count);
-      owners[corner] = (corners >> corner & 1) != 0 ? index.slots[slot] : -1;
+      const Chain chain(index, key_of(batch, corner));
+      const int2 slots = (corners >> corner & 1) != 0
+                             ? *reinterpret_cast<const int2*>(index.slots + chain.first)
+                             : int2{-1, -1};
+      owners[corner] = min(chain.owner_in(slots.x), chain.owner_in(slots.y));
+      chained |= ((slots.x | slots.y) >= 0) << corner;
     }
     int4 owner_cells[8] = {};
     Brick bricks[8] = {};
 #pragma unroll
     for (int corner = 0; corner < 8; ++corner) {
-      if (owners[corner] < 0) continue;
+      if (owners[corner] > index.owner_mask) continue;
       owner_cells[corner] = index.rows.coords[owners[corner]];
       bricks[corner] = index.bricks[owners[corner]];
     }
-    unsigned taken = 0;
+    unsigned open = 0;
 #pragma unroll
     for (int corner = 0; corner < 8; ++corner) {
       keep(corner, bricks[corner]);
-      taken |= ((owners[corner] >= 0) & !in_brick(owner_cells[corner], key_of(batch, corner))) << corner;
+      const bool is_other = !in_brick(owner_cells[corner], key_of(batch, corner));
+      open |= owners[corner] <= index.owner_mask ? is_other << corner : chained & 1 << corner;
     }
-    return taken;
+    return open;
   }
 
   __device__ void probe(const BrickIndex& index, int batch) {
@@ -186,21 +216,10 @@ class NearSearch {
     };
     unsigned corners = along(x_, 0x0F, 0xF0) & along(y_, 0x33, 0xCC) & along(z_, 0x55, 0xAA);
     // A window of two cells nearly always tiles the bricks, and touches one.
-    constexpr bool kTogether = kEdge != 2;
-    if (kTogether) corners = probe_together(index, batch, corners);
-    // Each lane then follows its own chains, one slot a turn.
-    for (uint32_t tried = kTogether; corners != 0;) {
+    if (kEdge != 2) corners = probe_together(index, batch, corners);
+    for (; corners != 0; corners &= corners - 1) {
       const int corner = __ffs(corners) - 1;
-      const int4 key = key_of(batch, corner);
-      const int owner = index.slots[slot_after(first_slot(key, index.slot_count), tried++, index.slot_count)];
-      Brick brick{};
-      if (owner >= 0) {
-        brick = index.bricks[owner];
-        if (!in_brick(index.rows.coords[owner], key)) continue;
-      }
-      keep(corner, brick);
-      corners &= corners - 1;
-      tried = kTogether;
+      keep(corner, find_brick(index, key_of(batch, corner)));
     }
   }
 
@@ -231,14 +250,8 @@ class FarSearch {
         !axes.y.step(query_.z, tap.y, coarse, cell.z) || !axes.z.step(query_.w, tap.z, coarse, cell.w)) {
       return {};
     }
-    const int4 key = brick_key(cell);
-    for (uint32_t slot = first_slot(key, index_.slot_count);; slot = slot_after(slot, 1, index_.slot_count)) {
-      const int owner = index_.slots[slot];
-      if (owner < 0) return {};
-      if (in_brick(index_.rows.coords[owner], key)) {
-        return place_of(index_.bricks[owner].cells, index_.bricks[owner].first, brick_bit(cell));
-      }
-    }
+    const Brick brick = find_brick(index_, brick_key(cell));
+    return place_of(brick.cells, brick.first, brick_bit(cell));
   }
 
  private:

@@ -5,7 +5,7 @@ namespace {
 
 PartKey order_key(const Task& task, Direction direction, const ScheduleShape& shape) {
   return lookup_key(task, direction)
-      .with(shape.ordering, shape.splits, shape.chunk_rows,
+      .with(shape.ordering, shape.is_coarse, shape.splits, shape.chunk_rows,
             shape.ordering == Ordering::peeled ? shape.tile_rows : 0);
 }
 
@@ -14,9 +14,10 @@ RowOrder row_order(Call& call, Direction direction, const ScheduleShape& shape) 
   return call.parts.find("order", order_key(call.task, direction, shape), [&] {
     const Lookup lookup = lookup_of(call, direction);
     const BrickIndex bricks = source_bricks(call, direction);
-    const RowOrder order = call.parts.keep_layout([&](Arena& arena) {
+    RowOrder order = call.parts.keep_layout([&](Arena& arena) {
       return lay_out_order(lookup.queries.count, shape.splits, shape.chunk_rows, arena);
     });
+    order.is_coarse = shape.is_coarse;
     if (shape.ordering == Ordering::local) {
       call.parts.built_by([=](Stream stream) { sort_blocks_by_mask(lookup, bricks, order, stream); });
     } else if (shape.ordering == Ordering::sorted) {

@@ -241,7 +241,8 @@ void sort_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrde
   Arena arena(scratch);
   Pass pass(arena, order);
   const MaskShape shape(lookup.window.taps(), order.splits);
-  const int most_passes = std::min(order.count, order.chunk_rows) <= kCoarseKeyRows ? 2 : 3;
+  const int most_passes =
+      order.is_coarse || std::min(order.count, order.chunk_rows) <= kCoarseKeyRows ? 2 : 3;
   const int key_bits = std::min(round_up(shape.bits, kDigitBits), most_passes * kDigitBits);
   pass.mantissa_bits = mantissa_bits_for(shape.bits, key_bits);
 

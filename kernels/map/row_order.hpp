@@ -22,6 +22,7 @@ struct RowOrder {
   int count = 0;
   int splits = 1;
   int chunk_rows = 0;  // a multiple of kOrderBlock; rows stay in their chunk, whose features then fit in L2
+  bool is_coarse = false;  // sorted as a few rows are, which costs a launch about 2%
 };
 
 // Chunks of equal size whose features take at most `cached_bytes`.

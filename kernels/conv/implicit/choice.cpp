@@ -77,6 +77,7 @@ void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chun
   const bool once = task.layer.pass == Pass::one_shot;
   const auto add = [&](Ordering ordering, int splits) {
     action({.ordering = ordering,
+            .is_coarse = once && ordering == Ordering::sorted,
             .splits = splits,
             .tile_rows = kernel.tile_rows,
             .chunk_rows = ordering >= Ordering::sorted ? chunk_rows : whole});
@@ -93,6 +94,8 @@ void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chun
   if (taps < 6 || int64_t{rows} * 3 >= INT32_MAX || !can_split) return;
   const Ordering finest = once ? Ordering::sorted : Ordering::peeled;
   add(finest, 3);
+  // fp32 has the longest tiles, and gains from a third split even where peeling does not pay.
+  if (!once && kernel.dtype == Dtype::fp32) add(Ordering::sorted, 3);
   // Splits pay only where whole tiles leave processors idle.
   if (ceil_div(rows, kernel.tile_rows) > task.hardware.processors) return;
   add(finest, 2);
