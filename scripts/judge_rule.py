@@ -27,11 +27,12 @@ def main() -> int:
     parser.add_argument("results", type=Path)
     parser.add_argument("--mean", type=float, default=5, help="the limit on average, in percent")
     parser.add_argument("--worst", type=float, default=25, help="the limit on any case")
+    parser.add_argument("--deterministic", action="store_true", help="only such rivals, as auto itself is")
     options = parser.parse_args()
 
     cases: dict[str, list[Result]] = defaultdict(list)
     for result in json.loads(options.results.read_bytes())["results"]:
-        if "time_us" in result:
+        if "time_us" in result and (result.get("deterministic") or not options.deterministic):
             cases[result["case"]].append(result)
     losses = []
     for case, results in cases.items():

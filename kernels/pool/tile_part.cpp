@@ -13,11 +13,6 @@ struct TileSetting {
 constexpr std::array<TileSetting, 3> kTileSettings{
     {{{"tile320"}, 320}, {{"tile384"}, 384}, {{"tile480"}, 480}}};
 
-int launches_of(const Task& task) {
-  if (task.sites.launches > 0) return task.sites.launches;
-  return task.layer.pass == Pass::one_shot ? 1 : 8;
-}
-
 // The time that tiles add to a launch, with its share of their build: negative where they win. Times are an
 // H100's.
 double added_microseconds(const Task& task) {
@@ -28,7 +23,7 @@ double added_microseconds(const Task& task) {
   const double slabs = static_cast<double>(layer.channels_out) * size_of(layer.dtype) / kSlabBytes;
   const double gain_per_edge = layer.is_local_pool() ? 4.5e-6 : layer.pass == Pass::wgrad ? 34e-6 : 14e-6;
   const double build = 35 + 170e-6 * rows;
-  return build / launches_of(task) - gain_per_edge * shared_edges * slabs;
+  return build / task.launches_per_map() - gain_per_edge * shared_edges * slabs;
 }
 
 bool suits_tiles(const Task& task) {

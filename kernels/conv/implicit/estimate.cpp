@@ -25,8 +25,9 @@ double fine_taps_of(const Layer& layer) {
   return std::max(taps, 2.0);
 }
 
-// Layers of different widths share a schedule only if they choose the same, so one that suits most counts as
-// shared by all of a level's launches, and any other by half of them.
+// A level's wide layers differ in width, and share a schedule only if they choose the same. So one that suits
+// most counts as shared by all of the launches, and any other by half. Narrow layers have short tiles of
+// their own.
 double launches_served(const ScheduleShape& schedule, const Task& task) {
   const int sharing = task.launches_per_map();
   if (sharing <= 2) return sharing;
@@ -34,7 +35,7 @@ double launches_served(const ScheduleShape& schedule, const Task& task) {
   const int usual_splits = ceil_div(task.rows_out, kUsualTileRows) <= task.hardware.processors ? 2 : 1;
   const bool is_usual = schedule.ordering == Ordering::sorted && schedule.tile_rows == kUsualTileRows &&
                         schedule.splits == usual_splits;
-  return is_usual ? sharing : std::max(sharing / 2.0, 2.0);
+  return is_usual || schedule.tile_rows < kUsualTileRows ? sharing : std::max(sharing / 2.0, 2.0);
 }
 
 }  // namespace
@@ -51,6 +52,10 @@ Estimator::Estimator(const GemmKernel& kernel, const Task& task, const Costs& co
                         (kernel.tiling.panel_bytes * kernel.tiling.stage_panels);
   stages_per_step_ = std::ceil(stages);
   gathered_stages_ = density_ * (stages_per_step_ + stages) / 2;
+  // In fp32 a warp skips the half of its columns that a narrow layer lacks.
+  const bool skips_half =
+      kernel.dtype == Dtype::fp32 && kernel.engine != Engine::streamed && task.target_channels() <= 16;
+  if (skips_half) stages_per_step_ *= 0.65;
   tiles_per_processor_ = std::ceil(rows_ / kernel.tile_rows) *
                          ceil_div(task.target_channels(), kernel.tiling.columns) / task.hardware.processors;
   // Shorter groups waste less, and so do orders of more rows, of fewer taps, and of fuller masks.

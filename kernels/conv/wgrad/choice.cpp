@@ -160,8 +160,9 @@ void offer_wgrads(WgradEdges edges, const Task& task, const Offers& offers) {
   const WgradEngine engine =
       has_wgmma(task) && layer.dtype != Dtype::tf32 ? WgradEngine::wgmma : WgradEngine::portable;
   const auto offer = [&](size_t shape, int waves, int megabytes = kBandMegabytes) {
+    // A choice by name needs no ranking.
     offers.add(WgradChoice{kShapes[shape].tile, waves, megabytes},
-               time_of(shape, waves, task, fitted_costs()));
+               !offers.wanted.empty() ? 0 : time_of(shape, waves, task, fitted_costs()));
   };
   const size_t best = least_reading(engine, layer);
   for (size_t shape = 0; shape < kShapes.size(); ++shape) {
