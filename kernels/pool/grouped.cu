@@ -9,11 +9,11 @@ namespace {
 
 constexpr int kInFlight = 4;
 
-// Calls visit(values, member) for every step-th member from `first` to `end`. The next members are fetched
+// Calls visit(values, weight) for every step-th member from `first` to `end`. The next members are fetched
 // while their predecessors' values are on the way.
 template <int kWidth, class T, class Visit>
 __device__ __forceinline__ void for_members(const Groups& groups, const Column<const T>& values, int first,
-                                            int end, int step, Visit visit) {
+                                            int end, int step, const float* weights, Visit visit) {
   int next[kInFlight];
   const auto fetch_members = [&] {
 #pragma unroll
@@ -26,23 +26,25 @@ __device__ __forceinline__ void for_members(const Groups& groups, const Column<c
   while (next[0] >= 0) {
     int members[kInFlight];
     Stored<T, kWidth> loaded[kInFlight];
+    float factors[kInFlight];
 #pragma unroll
     for (int turn = 0; turn < kInFlight; ++turn) {
       members[turn] = next[turn];
       const int row = groups.table.taps == 1 ? members[turn] : members[turn] % groups.table.rows;
       if (members[turn] >= 0) loaded[turn] = load_stored<kWidth>(values.at(row));
+      factors[turn] = members[turn] >= 0 && weights != nullptr ? __ldg(weights + members[turn]) : 1;
     }
     fetch_members();
 #pragma unroll
     for (int turn = 0; turn < kInFlight; ++turn) {
-      if (members[turn] >= 0) visit(widen(loaded[turn]), members[turn]);
+      if (members[turn] >= 0) visit(widen(loaded[turn]), factors[turn]);
     }
   }
 }
 
 // A scanner's own voxel can hold thousands of points. Runs of this many members within one group are summed
 // apart, so that no thread is left with them all.
-constexpr int kRunMembers = 64;
+constexpr int kRunMembers = 32;
 
 struct ShortSums {
   Pool pool;
@@ -54,9 +56,8 @@ struct ShortSums {
 
   template <class T, int kWidth>
   __device__ __forceinline__ void add_members(Floats<kWidth>& sums, int channel, int first, int end) const {
-    for_members<kWidth>(groups, Column<const T>(values, pool.channels, channel), first, end, 1,
-                        [&](const Floats<kWidth>& terms, int member) {
-                          const float weight = edge_weights != nullptr ? __ldg(edge_weights + member) : 1;
+    for_members<kWidth>(groups, Column<const T>(values, pool.channels, channel), first, end, 1, edge_weights,
+                        [&](const Floats<kWidth>& terms, float weight) {
 #pragma unroll
                           for (int index = 0; index < kWidth; ++index)
                             sums[index] = fmaf(weight, terms[index], sums[index]);
@@ -92,7 +93,7 @@ __global__ void short_groups_kernel(const ShortSums task) {
   if (first_run < end_run) {
     task.add_members<T>(sums, channel, first, first_run * kRunMembers);
     const Column<const float> runs(task.run_sums, pool.channels, channel);
-#pragma unroll 4
+#pragma unroll 8
     for (int run = first_run; run < end_run; ++run) {
       const auto terms = widen(*reinterpret_cast<const Stored<float, kWidth>*>(runs.at(run)));
 #pragma unroll
@@ -146,7 +147,8 @@ __global__ void __launch_bounds__(kRowBlockThreads, 4) fold_parts_kernel(const G
   const int end = channel < channels ? min(start + part_rows, group_end) : 0;
   const auto for_rows = [&](auto visit) {
     for_members<kWidth>(fold.groups, Column<const T>(fold.features, channels, channel), start + threadIdx.y,
-                        end, blockDim.y, [&](const Floats<kWidth>& values, int) { visit(values); });
+                        end, blockDim.y, nullptr,
+                        [&](const Floats<kWidth>& values, float) { visit(values); });
   };
 
   auto total = filled<kWidth>(fold.nothing());
