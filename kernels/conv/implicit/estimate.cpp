@@ -34,7 +34,7 @@ double launches_served(const ScheduleShape& schedule, const Task& task) {
   constexpr int kUsualTileRows = 128;
   const int usual_splits = ceil_div(task.rows_out, kUsualTileRows) <= task.hardware.processors ? 2 : 1;
   const bool is_usual = schedule.ordering == Ordering::sorted && schedule.tile_rows == kUsualTileRows &&
-                        schedule.splits == usual_splits;
+                        (schedule.splits == usual_splits || task.layer.dtype == Dtype::fp32);
   return is_usual || schedule.tile_rows < kUsualTileRows ? sharing : std::max(sharing / 2.0, 2.0);
 }
 
