@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Shows how far `auto` is from the best of all variants, in a result file of a run with --configs all.
 
-Both sides pay for their maps as the rule assumes: a share for each of 8 launches in a submanifold layer, and of
-2 in any other. A one_shot pass has them in its time. Exits with 1 if `auto` is past either limit.
+Both sides pay for their maps as the rule assumes: a share for each of 8 launches in a submanifold layer,
+and of 2 in any other. A one_shot pass has them in its time. Exits with 1 if `auto` is past either limit.
 """
 
 import argparse

@@ -45,7 +45,7 @@ class Pyramid {
   }
 
   Layouts add(const Layer& layer, const latticebench::Sites& sites) {
-    const Layouts layouts = maps_.layouts(layer, sites, {.coords = true, .table = true});
+    Layouts layouts = maps_.layouts(layer, sites, {.coords = true, .table = true});
     maps.push_back(layouts.map);
     tables.emplace_back(layouts.table, sizeof(int32_t) * layer.window.taps() * sites.output.count);
     return layouts;

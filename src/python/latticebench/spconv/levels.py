@@ -1,4 +1,4 @@
-"""Finds the rows of a model's coarser levels, all with one wait where the last cloud shows what they will be."""
+"""Finds the rows of a model's levels, all with one wait where the last cloud shows which they are."""
 
 import ctypes
 from typing import NamedTuple
@@ -74,7 +74,7 @@ def _search(cloud: Cloud, source: bytes, like: Tensor, rooms: list[tuple[Key, in
 def find(
     cloud: Cloud, source: bytes, memory: Tensor, count: int, key: Key, expected: tuple[Descent, ...]
 ) -> list[Level]:
-    """The level that `key` makes of the rows `source`, followed by some of those that are expected after it."""
+    """The level that `key` makes of the rows `source`, and then some of those expected after it."""
     geometry, shape = key
     output_shape = bounds_of(geometry, *shape)[1]
     levels = _search(cloud, source, memory, _rooms(key, count, expected)) if expected else []
