@@ -6,7 +6,8 @@
 #include <string_view>
 #include <vector>
 
-// What the built-in rule estimates times from, in microseconds on an H100. They are good only for ranking.
+// What the built-in rule estimates times from, in microseconds on a Hopper GPU. They are good only for
+// ranking.
 namespace latticebench::kernels {
 
 // A stage is one tile's share of one tap over stage_panels of input channels.

@@ -145,7 +145,8 @@ void offer_gemms(const Task& task, std::string_view variant, const Offers& offer
     for_sensible_schedules(kernel, task, chunk_rows, [&](const ScheduleShape& schedule) {
       const GemmChoice choice{&kernel, schedule};
       if (!variant.empty() && choice.variant() != variant) return;
-      offers.add(choice, estimator.total_us(schedule));
+      // A choice by name needs no ranking.
+      offers.add(choice, offers.wanted.empty() ? estimator.total_us(schedule) : 0);
     });
   });
 }

@@ -8,6 +8,8 @@ namespace latticebench::kernels {
 namespace {
 
 constexpr int kBandMegabytes = 96;
+// This much of a shape's name also begins its configurations' names.
+constexpr size_t kNameWithTile = sizeof "wgmma-64x64" - 1;
 
 int channel_tiles(const WgradTile& tile, const Layer& layer) {
   return ceil_div(layer.channels_in, tile.in) * ceil_div(layer.channels_out, tile.out);
@@ -160,9 +162,10 @@ void offer_wgrads(WgradEdges edges, const Task& task, const Offers& offers) {
   const WgradEngine engine =
       has_wgmma(task) && layer.dtype != Dtype::tf32 ? WgradEngine::wgmma : WgradEngine::portable;
   const auto offer = [&](size_t shape, int waves, int megabytes = kBandMegabytes) {
-    // A choice by name needs no ranking.
-    offers.add(WgradChoice{kShapes[shape].tile, waves, megabytes},
-               !offers.wanted.empty() ? 0 : time_of(shape, waves, task, fitted_costs()));
+    const WgradChoice choice{kShapes[shape].tile, waves, megabytes};
+    if (offers.wanted.empty()) return offers.add(choice, time_of(shape, waves, task, fitted_costs()));
+    // A choice by name needs no ranking, and writing out the others' names would double its planning.
+    if (offers.wanted.starts_with(kShapes[shape].name.substr(0, kNameWithTile))) offers.add(choice);
   };
   const size_t best = least_reading(engine, layer);
   for (size_t shape = 0; shape < kShapes.size(); ++shape) {
