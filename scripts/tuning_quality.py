@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Shows how well a network's tuning table repeats, and how well it carries over to other scans.
 
-Tunes for inference twice on the first scan and once on each other one. Every later tuning replays the first
-table and `auto` beside its own winners, in the same process. All times include the maps.
+Tunes for fp16 inference twice on the first scan and once on each other one. Every later tuning replays
+the first table and `auto` beside its own winners, in the same process. All times include the maps.
 Unknown options, such as --device or --budget, go to `latticebench tune`.
 """
 
@@ -24,7 +24,7 @@ def tune(options: argparse.Namespace, scan: Path, name: str, extra: list[str]) -
         "--scans",
         scan,
         "--filter",
-        "*/forward",
+        "*/fp16/forward",
         "-o",
         table,
         *extra,

@@ -1,6 +1,7 @@
 #include "conform/findings.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.hpp"
 #include "report/table.hpp"

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "harness/case_data.hpp"
 #include "harness/harness.hpp"
 #include "harness/sliding_work.hpp"
 #include "reference/check.hpp"
