@@ -30,11 +30,11 @@ void require_room(int4* output, int capacity, Array scratch, size_t scratch_byte
   require_array("scratch", scratch, scratch_bytes);
 }
 
-int read_count(DeviceKind device, const int32_t* found, Stream stream) {
-  int32_t count = 0;
-  if (device == DeviceKind::cpu) return *found;
-  if constexpr (kHasCuda) download(&count, found, sizeof count, stream);
-  return count;
+std::vector<int> read_counts(DeviceKind device, const int32_t* found, size_t length, Stream stream) {
+  if (device == DeviceKind::cpu) return {found, found + length};
+  std::vector<int> counts(length);
+  if constexpr (kHasCuda) download(counts.data(), found, sizeof(int32_t) * length, stream);
+  return counts;
 }
 
 void copy_count(DeviceKind device, const int32_t* found, int32_t* target, [[maybe_unused]] Stream stream) {
@@ -127,8 +127,8 @@ const int32_t* enqueue_output_rows(const Points& points, int4* output, int capac
 
 int find_output_rows(const Layer& layer, const Rows& input, int4* output, int capacity, Array scratch,
                      Stream stream) {
-  return kernels::read_count(input.device,
-                             enqueue_output_rows(layer, input, output, capacity, scratch, stream), stream);
+  const int32_t* count = enqueue_output_rows(layer, input, output, capacity, scratch, stream);
+  return kernels::read_counts(input.device, count, 1, stream).front();
 }
 
 size_t levels_scratch_bytes(const std::vector<Level>& levels) {
@@ -150,12 +150,7 @@ std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input
     kernels::copy_count(input.device, count, found + index, stream);
     rows = {output, capacity, input.device};
   }
-  std::vector<int> counts(levels.size());
-  if (input.device == DeviceKind::cpu) {
-    std::copy_n(found, counts.size(), counts.begin());
-  } else if constexpr (kernels::kHasCuda) {
-    kernels::download(counts.data(), found, sizeof(int32_t) * counts.size(), stream);
-  }
+  std::vector<int> counts = kernels::read_counts(input.device, found, levels.size(), stream);
   size_t fitting = 0;
   while (fitting + 1 < levels.size() && counts[fitting] <= levels[fitting].capacity) ++fitting;
   counts.resize(fitting + 1);
@@ -163,8 +158,8 @@ std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input
 }
 
 int find_output_rows(const Points& points, int4* output, int capacity, Array scratch, Stream stream) {
-  return kernels::read_count(points.device, enqueue_output_rows(points, output, capacity, scratch, stream),
-                             stream);
+  const int32_t* count = enqueue_output_rows(points, output, capacity, scratch, stream);
+  return kernels::read_counts(points.device, count, 1, stream).front();
 }
 
 }  // namespace latticebench

@@ -13,6 +13,14 @@ struct TileSetting {
 constexpr std::array<TileSetting, 3> kTileSettings{
     {{{"tile320"}, 320}, {{"tile384"}, 384}, {{"tile480"}, 480}}};
 
+// Over lists, in microseconds for one slab.
+double gain_per_edge(const Layer& layer) {
+  if (!layer.is_local_pool()) return layer.pass == Pass::wgrad ? 34e-6 : 14e-6;
+  // Lists add 32-bit values as fast as tiles do.
+  const bool adds_floats = !layer.takes_maxima() && size_of(layer.dtype) == sizeof(float);
+  return adds_floats ? 0 : 4.5e-6;
+}
+
 // The time that tiles add to a launch, with its share of their build: negative where they win. Times are an
 // H100's.
 double added_microseconds(const Task& task) {
@@ -21,15 +29,8 @@ double added_microseconds(const Task& task) {
   // A row's first edges share no sources.
   const double shared_edges = static_cast<double>(task.edges) - 4 * rows;
   const double slabs = static_cast<double>(layer.channels_out) * size_of(layer.dtype) / kSlabBytes;
-  // Lists add 32-bit values as fast as tiles do.
-  const bool adds_floats =
-      layer.is_local_pool() && !layer.takes_maxima() && size_of(layer.dtype) == sizeof(float);
-  const double gain_per_edge = adds_floats                 ? 0
-                               : layer.is_local_pool()     ? 4.5e-6
-                               : layer.pass == Pass::wgrad ? 34e-6
-                                                           : 14e-6;
   const double build = 35 + 170e-6 * rows;
-  return build / task.launches_per_map() - gain_per_edge * shared_edges * slabs;
+  return build / task.launches_per_map() - gain_per_edge(layer) * shared_edges * slabs;
 }
 
 bool suits_tiles(const Task& task) {

@@ -22,6 +22,12 @@ SharedRows scattered_rows(int count, uint64_t seed) {
   return make_rows(std::move(coords), 2);
 }
 
+std::vector<std::byte> bytes_at(Device& device, latticebench::Array array) {
+  std::vector<std::byte> bytes(array.bytes);
+  device.download(bytes.data(), array.data, array.bytes);
+  return bytes;
+}
+
 Layer layer_of(Op op, Pass pass, Dtype dtype, int channels, int kernel, int stride) {
   Layer layer = bare_layer(op, pass, op == Op::map ? 1 : channels);
   layer.dtype = dtype;

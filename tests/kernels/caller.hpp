@@ -14,6 +14,8 @@ std::unique_ptr<Device> open_library_device();
 // Distinct rows in no order, in two batch items, a third of a cube.
 SharedRows scattered_rows(int count, uint64_t seed = 1);
 
+std::vector<std::byte> bytes_at(Device& device, latticebench::Array array);
+
 // A layer with numbers for its padding, and the support that a sweep would give it.
 Layer layer_of(Op op, Pass pass, Dtype dtype, int channels, int kernel = 3, int stride = 1);
 

@@ -55,10 +55,10 @@ class Pyramid {
   Maps maps_;
 };
 
-std::vector<std::byte> downloaded(Device& device, const void* data, size_t bytes) {
-  std::vector<std::byte> host(bytes);
-  device.download(host.data(), data, bytes);
-  return host;
+Buffer input_rows(Device& device) {
+  Buffer input(device, sizeof(Coord) * kInputRows);
+  input.upload(scattered_rows(kInputRows)->coords.data());
+  return input;
 }
 
 }  // namespace
@@ -66,8 +66,7 @@ std::vector<std::byte> downloaded(Device& device, const void* data, size_t bytes
 TEST_CASE("one recording of a MapBuild gives each new cloud its own maps, by the time that each is awaited") {
   const auto device = open_library_device();
   if (!device) return;
-  Buffer input(*device, sizeof(Coord) * kInputRows);
-  input.upload(scattered_rows(kInputRows)->coords.data());
+  Buffer input = input_rows(*device);
   const Pyramid network(*device, input, GENERATE(false, true));
   latticebench::MapBuild build(network.maps, device->info().kind);
   std::vector<Buffer> copies;
@@ -85,8 +84,8 @@ TEST_CASE("one recording of a MapBuild gives each new cloud its own maps, by the
     const Pyramid fresh(*device, input, false);
     for (size_t index = 0; index < copies.size(); ++index) {
       const size_t bytes = copies[index].bytes();
-      CHECK((downloaded(*device, copies[index].data(), bytes) ==
-             downloaded(*device, fresh.tables[index].data, bytes)));
+      CHECK((bytes_at(*device, {copies[index].data(), bytes}) ==
+             bytes_at(*device, {fresh.tables[index].data, bytes})));
     }
   }
   CHECK_THROWS_AS(build.await(copies.size(), network.stream()), std::invalid_argument);
@@ -95,8 +94,7 @@ TEST_CASE("one recording of a MapBuild gives each new cloud its own maps, by the
 TEST_CASE("in any number of lanes, a level's maps follow its rows, and every part is awaited") {
   const auto device = open_library_device();
   if (!device) return;
-  Buffer input(*device, sizeof(Coord) * kInputRows);
-  input.upload(scattered_rows(kInputRows)->coords.data());
+  const Buffer input = input_rows(*device);
   const Pyramid network(*device, input, GENERATE(false, true));
   const int lanes = GENERATE(1, 2, 3, 8);
   const latticebench::kernels::BuildOrder order(network.maps, lanes);
@@ -126,8 +124,7 @@ TEST_CASE("in any number of lanes, a level's maps follow its rows, and every par
 TEST_CASE("levels that are found together are those found one by one, up to the first that has no room") {
   const auto device = open_library_device();
   if (!device) return;
-  Buffer input(*device, sizeof(Coord) * kInputRows);
-  input.upload(scattered_rows(kInputRows)->coords.data());
+  const Buffer input = input_rows(*device);
   const auto stream = static_cast<latticebench::Stream>(device->stream());
   const int second_room = GENERATE(true, false) ? kInputRows : 10;
   std::vector<Buffer> outputs;
@@ -148,8 +145,8 @@ TEST_CASE("levels that are found together are those found one by one, up to the 
         find_output_rows(levels[index].layer, rows, static_cast<latticebench::int4*>(alone.data()),
                          kInputRows, scratch.data(), stream);
     REQUIRE(counts[index] == count);
-    CHECK((downloaded(*device, levels[index].output, sizeof(Coord) * count) ==
-           downloaded(*device, alone.data(), sizeof(Coord) * count)));
+    CHECK((bytes_at(*device, {levels[index].output, sizeof(Coord) * count}) ==
+           bytes_at(*device, {alone.data(), sizeof(Coord) * count})));
     rows = {levels[index].output, count, rows.device};
   }
 }

@@ -20,12 +20,6 @@ using latticebench::Array;
 using latticebench::Arrays;
 using latticebench::Conv;
 
-std::vector<std::byte> bytes_at(Device& device, Array array) {
-  std::vector<std::byte> bytes(array.bytes);
-  device.download(bytes.data(), array.data, array.bytes);
-  return bytes;
-}
-
 cuda::OwnedStream side_stream() {
   cudaStream_t stream = nullptr;
   cuda::require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
