@@ -73,7 +73,7 @@ constexpr int kSearchBlocks = 3;
 // Both searches below answer place(tap) for one query row per thread.
 
 // For windows whose sources lie within two bricks along each axis: probes those once and keeps them.
-// kEdge is the kernel size along every axis if known, else 0. Instructions bound it, not memory.
+// kEdge is the kernel size along every axis if known, else 0.
 template <int kEdge>
 class NearSearch {
  public:
