@@ -137,10 +137,8 @@ size_t levels_scratch_bytes(const std::vector<Level>& levels) {
   return kernels::counts_bytes(levels) + most;
 }
 
-std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input, Array scratch,
-                             Stream stream) {
+void enqueue_levels(const std::vector<Level>& levels, const Rows& input, Array scratch, Stream stream) {
   kernels::require_array("scratch", scratch, levels_scratch_bytes(levels));
-  if (levels.empty()) return {};
   auto* const found = scratch.as<int32_t>();
   Rows rows = input;
   for (size_t index = 0; index < levels.size(); ++index) {
@@ -150,7 +148,13 @@ std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input
     kernels::copy_count(input.device, count, found + index, stream);
     rows = {output, capacity, input.device};
   }
-  std::vector<int> counts = kernels::read_counts(input.device, found, levels.size(), stream);
+}
+
+std::vector<int> read_levels(const std::vector<Level>& levels, DeviceKind device, Array scratch,
+                             Stream stream) {
+  kernels::require_array("scratch", scratch, kernels::counts_bytes(levels));
+  if (levels.empty()) return {};
+  std::vector<int> counts = kernels::read_counts(device, scratch.as<int32_t>(), levels.size(), stream);
   size_t fitting = 0;
   while (fitting + 1 < levels.size() && counts[fitting] <= levels[fitting].capacity) ++fitting;
   counts.resize(fitting + 1);

@@ -137,7 +137,8 @@ TEST_CASE("levels that are found together are those found one by one, up to the 
   const Buffer scratch(*device, levels_scratch_bytes(levels)), alone(*device, sizeof(Coord) * kInputRows);
   latticebench::Rows rows{static_cast<const latticebench::int4*>(input.data()), kInputRows,
                           device->info().kind};
-  const std::vector<int> counts = find_levels(levels, rows, scratch.data(), stream);
+  enqueue_levels(levels, rows, scratch.data(), stream);
+  const std::vector<int> counts = read_levels(levels, rows.device, scratch.data(), stream);
   REQUIRE(counts.size() == (second_room == kInputRows ? 3 : 2));
   CHECK((counts[1] > second_room) == (second_room != kInputRows));
   for (size_t index = 0; index < counts.size() && counts[index] <= levels[index].capacity; ++index) {

@@ -22,7 +22,7 @@ class Calls(TorchDispatchMode):
     def __init__(self, monkeypatch):
         super().__init__()
         self.counts = collections.Counter()
-        for name in "forward", "count_distinct", "find_rows", "run_steps":
+        for name in "forward", "count_distinct", "start_search", "run_steps":
             monkeypatch.setattr(native, name, self.counting(name, getattr(native, name)))
 
     def counting(self, name, function):
@@ -70,7 +70,8 @@ def test_fused_and_frozen_models_agree_with_the_plain_one_on_clouds_of_any_size(
 
 
 def test_a_layer_is_one_call_and_freezing_leaves_no_arithmetic_to_pytorch(calls):
-    model, rows = unet().eval(), {"count_distinct": 1, "find_rows": 1}
+    model, rows = unet().eval(), {"count_distinct": 1, "start_search": 1}
+    model(cloud())  # or the first call would also search for another model's levels
     assert calls.of(model, cloud()) == rows | {"forward": 6, "batch_norm": 1, "add": 2, "relu": 2}
     assert calls.of(sp.freeze(model), cloud()) == rows | {"run_steps": 2}
     assert calls.of(model.train(), cloud())["batch_norm"] == 6

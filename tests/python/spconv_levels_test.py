@@ -13,13 +13,13 @@ from sparse import cloud
 def searches(monkeypatch):
     """How many levels each call of the library was asked for."""
     asked = []
-    find_rows = native.find_rows
+    start_search = native.start_search
 
     def counted(handle, wanted, count, *others):
         asked.append(count)
-        return find_rows(handle, wanted, count, *others)
+        return start_search(handle, wanted, count, *others)
 
-    monkeypatch.setattr(native, "find_rows", counted)
+    monkeypatch.setattr(native, "start_search", counted)
     monkeypatch.setattr(levels, "_trails", {})
     return asked
 
@@ -44,6 +44,33 @@ def test_the_second_cloud_needs_one_search_whatever_its_shape(searches):
     searches.clear()
     walk(layers, cloud(1, (44, 40, 50), rows=1000))
     assert searches == [3]
+
+
+def test_the_search_starts_with_the_first_layer_and_a_wrong_guess_is_made_once(searches):
+    stem = [sp.SubMConv3d(4, 4, 3).to(DEVICE)]
+    layers = descent((3, 2, 1), (2, 2, 0))
+    wanted = walk(stem + layers, cloud(0, (40, 40, 40), rows=900))[-1]
+    searches.clear()
+    with torch.no_grad():
+        x = stem[0](cloud(0, (40, 40, 40), rows=900))
+    assert searches == [2]
+    got = walk(layers, x)[-1]
+    assert searches == [2]
+    assert torch.equal(got[0], wanted[0])
+    assert torch.equal(got[1], wanted[1])
+    for seed in range(3):
+        walk(stem, cloud(seed, (40, 40, 40), rows=900))
+    assert searches == [2, 2]
+
+
+@pytest.mark.parametrize("shape", [(40, 40), (40, 40, 40), (2, 2, 2)])
+def test_a_search_for_another_models_levels_changes_nothing(searches, shape):
+    pool = getattr(sp, f"SparseMaxPool{len(shape)}d")(2, 2)
+    wanted = walk([pool], cloud(1, shape, rows=8))[0]
+    walk(descent((3, 2, 0), (3, 2, 0)), cloud(0, (40, 40, 40), rows=900))
+    got = walk([pool], cloud(1, shape, rows=8))[0]
+    assert torch.equal(got[0], wanted[0])
+    assert torch.equal(got[1], wanted[1])
 
 
 def test_a_level_that_outgrows_its_room_is_found_again(searches):

@@ -60,10 +60,12 @@ struct Level {
   int capacity = 0;
 };
 
-// The rows of all the levels, each from the one before, with one wait for the stream. Returns their counts,
-// up to the first that is above its capacity.
+// The rows of all the levels, each from the one before. Only enqueues.
 size_t levels_scratch_bytes(const std::vector<Level>& levels);
-std::vector<int> find_levels(const std::vector<Level>& levels, const Rows& input, Array scratch,
+void enqueue_levels(const std::vector<Level>& levels, const Rows& input, Array scratch, Stream stream);
+// Waits for the stream, and returns their counts from the scratch memory, up to the first that is above its
+// capacity.
+std::vector<int> read_levels(const std::vector<Level>& levels, DeviceKind device, Array scratch,
                              Stream stream);
 
 // As enqueue_output_rows and find_output_rows, for the cells that hold points.

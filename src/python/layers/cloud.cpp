@@ -71,17 +71,4 @@ std::unique_lock<std::mutex> Cloud::enter() const {
   return std::unique_lock(*mutex);
 }
 
-std::vector<int> find_rows(const Cloud& cloud, std::span<const WantedRows> wanted, const Rows& source) {
-  std::vector<Level> levels;
-  levels.reserve(wanted.size());
-  for (const auto& [geometry, extent, capacity, output] : wanted) {
-    Layer layer{
-        .window = geometry.window(), .transposed = geometry.is_transposed, .support = geometry.support};
-    layer.window.extent = extent;
-    levels.push_back({layer, output, capacity});
-  }
-  const std::shared_ptr<void> scratch = cloud.lend(levels_scratch_bytes(levels));
-  return find_levels(levels, source, scratch.get(), cloud.stream);
-}
-
 }  // namespace latticebench::layers

@@ -25,7 +25,4 @@ struct Cloud {
   std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();
 };
 
-// As find_levels.
-std::vector<int> find_rows(const Cloud& cloud, std::span<const WantedRows> wanted, const Rows& source);
-
 }  // namespace latticebench::layers

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "python/layers/cloud.hpp"
+#include "python/layers/level_search.hpp"
 #include "python/layers/passes.hpp"
 
 namespace latticebench::layers {
@@ -82,14 +82,23 @@ const char* latticebench_count_distinct(Cloud* cloud, const Rows* rows, int* cou
   });
 }
 
-// Leaves the counts after one that does not fit as they were.
-const char* latticebench_find_rows(Cloud* cloud, const WantedRows* wanted, size_t levels, const Rows* source,
-                                   int* counts) {
+const char* latticebench_start_search(Cloud* cloud, const WantedRows* wanted, size_t levels,
+                                      const Rows* source, LevelSearch** search) {
   return guarded(*cloud, [&] {
-    std::ranges::copy(find_rows(*cloud, {wanted, levels}, *source), counts);
+    *search = new LevelSearch(*cloud, {wanted, levels}, *source);
     return "";
   });
 }
+
+// Leaves the counts after one that does not fit as they were.
+const char* latticebench_read_search(Cloud* cloud, const LevelSearch* search, int* counts) {
+  return guarded(*cloud, [&] {
+    std::ranges::copy(search->counts(), counts);
+    return "";
+  });
+}
+
+void latticebench_close_search(LevelSearch* search) { delete search; }
 
 const char* latticebench_run_steps(Cloud* cloud, const Step* steps, size_t count, const Link* links,
                                    const Value* values, int inputs, bool deterministic) {

@@ -142,7 +142,9 @@ class SparseConvTensor:
         for earlier in self.indice_dict.values():
             if earlier.target.serves(indices):
                 return earlier.target
-        return Rows.of(indices)
+        rows = Rows.of(indices)
+        rows.look_ahead(self.spatial_shape)
+        return rows
 
     def replace_feature(self, feature: Tensor) -> "SparseConvTensor":
         copy = object.__new__(type(self))

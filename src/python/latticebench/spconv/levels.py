@@ -1,4 +1,4 @@
-"""Finds the rows of a model's levels, all with one wait where the last cloud shows which they are."""
+"""Finds the rows of a model's levels, all at once and early where the last cloud shows which they are."""
 
 import ctypes
 from typing import NamedTuple
@@ -25,12 +25,17 @@ class Descent(NamedTuple):
     growth: float
 
 
-# The layers that the latest cloud went through one after another, by the first of them.
-_trails: dict[Geometry, tuple[Descent, ...]] = {}
+# The layers that the latest cloud went through one after another, by the first of them. None has the very latest.
+_trails: dict[Geometry | None, tuple[Descent, ...]] = {}
 
 
 def remember(trail: tuple[Descent, ...]) -> None:
-    _trails[trail[0].geometry] = trail
+    _trails[trail[0].geometry] = _trails[None] = trail
+
+
+def take_latest() -> tuple[Descent, ...]:
+    """For one new cloud only, so that those which never descend cost no searches."""
+    return _trails.pop(None, ())
 
 
 def expected_after(geometry: Geometry) -> tuple[Descent, ...]:
@@ -38,10 +43,9 @@ def expected_after(geometry: Geometry) -> tuple[Descent, ...]:
     return _trails.get(geometry, ())
 
 
-def _rooms(key: Key, count: int, expected: tuple[Descent, ...]) -> list[tuple[Key, int]]:
+def _rooms(shape: tuple[int, ...], count: int, expected: tuple[Descent, ...]) -> list[tuple[Key, int]]:
     rooms = []
     likely = float(count)
-    shape = key[1]
     for geometry, growth in expected:
         try:
             output_shape = bounds_of(geometry, *shape)[1]
@@ -54,35 +58,61 @@ def _rooms(key: Key, count: int, expected: tuple[Descent, ...]) -> list[tuple[Ke
     return rooms
 
 
-def _search(cloud: Cloud, source: bytes, like: Tensor, rooms: list[tuple[Key, int]]) -> list[Level]:
-    """The levels up to the first that has too little room."""
-    memories = [like.new_empty(capacity, 4) for _, capacity in rooms]
-    wanted = b"".join(
-        geometry.native + bounds_of(geometry, *shape)[0] + native.ROOM.pack(len(memory), memory.data_ptr())
-        for ((geometry, shape), _), memory in zip(rooms, memories, strict=True)
-    )
-    counts = (ctypes.c_int * len(rooms))()
-    cloud.call(native.find_rows, wanted, len(rooms), source, counts)
-    levels = []
-    for (key, capacity), memory, count in zip(rooms, memories, counts, strict=True):
-        if count > capacity:
-            break
-        levels.append(Level(key, memory, count))
-    return levels
+class Search:
+    """Runs beside the layers that the cloud is given meanwhile."""
+
+    _close = native.close_search  # the module's names may be gone at exit
+
+    def __init__(self, cloud: Cloud, source: bytes, memory: Tensor, rooms: list[tuple[Key, int]]) -> None:
+        self._handle = ctypes.c_void_p()
+        self.key = rooms[0][0]
+        self._cloud, self._source_memory, self._rooms = cloud, memory, rooms
+        self._memories = [memory.new_empty(capacity, 4) for _, capacity in rooms]
+        wanted = b"".join(
+            geometry.native + bounds_of(geometry, *shape)[0] + native.ROOM.pack(capacity, output.data_ptr())
+            for ((geometry, shape), capacity), output in zip(rooms, self._memories, strict=True)
+        )
+        cloud.call(native.start_search, wanted, len(rooms), source, self._handle)
+
+    def __del__(self) -> None:
+        self._close(self._handle)
+
+    def levels(self) -> list[Level]:
+        """Those before the first that has too little room."""
+        counts = (ctypes.c_int * len(self._rooms))()
+        self._cloud.call(native.read_search, self._handle, counts)
+        levels = []
+        for (key, capacity), memory, count in zip(self._rooms, self._memories, counts, strict=True):
+            if count > capacity:
+                break
+            levels.append(Level(key, memory, count))
+        return levels
+
+
+def search_along(
+    trail: tuple[Descent, ...],
+    cloud: Cloud,
+    source: bytes,
+    memory: Tensor,
+    count: int,
+    shape: tuple[int, ...],
+) -> Search | None:
+    rooms = _rooms(shape, count, trail)
+    return Search(cloud, source, memory, rooms) if rooms else None
 
 
 def find(
-    cloud: Cloud, source: bytes, memory: Tensor, count: int, key: Key, expected: tuple[Descent, ...]
+    cloud: Cloud, source: bytes, memory: Tensor, count: int, key: Key, begun: Search | None
 ) -> list[Level]:
-    """The level that `key` makes of the rows `source`, and then some of those expected after it."""
+    """The level that `key` makes of the rows `source`, and then those that a search begun for it has found."""
     geometry, shape = key
     output_shape = bounds_of(geometry, *shape)[1]
-    levels = _search(cloud, source, memory, _rooms(key, count, expected)) if expected else []
+    levels = begun.levels() if begun else []
     most = min(count * geometry.fan_out, native.MOST_ROWS)
     # Room costs time, and a scan's rows seldom more than double.
     capacity = min(most, count * (8 if geometry.is_transposed else 2))
     while not levels:
-        levels = _search(cloud, source, memory, [(key, capacity)])
+        levels = Search(cloud, source, memory, [(key, capacity)]).levels()
         if not levels and capacity == most:
             raise ValueError(f"the layer's output rows are past the limit of {native.MOST_ROWS}")
         capacity = min(most, 4 * capacity)

@@ -92,6 +92,7 @@ class Rows:
         self._generated: dict[object, tuple[Link, Rows, Sizes]] = {}
         self._trail: tuple[levels.Descent, ...] | None = ()  # the layers that led here, if all were strided
         self._ahead: list[levels.Level] = []  # coarser levels, found before any layer asked
+        self._search: levels.Search | None = None  # for those, while the first layers run
 
     @classmethod
     def of(cls, indices: Tensor) -> "Rows":
@@ -186,12 +187,22 @@ class Rows:
             found = self._generated[key] = self._make_link(target, geometry), target, output_shape
         return found
 
+    def look_ahead(self, shape: list[int]) -> None:
+        """Starts to find the levels that the last cloud went through."""
+        self._search = self._search_along(levels.take_latest(), tuple(shape))
+
+    def _search_along(self, trail: tuple[levels.Descent, ...], shape: Sizes) -> levels.Search | None:
+        cells = self._cells
+        return levels.search_along(trail, self.cloud, cells.native, cells.memory, cells.count, shape)
+
     def _descend(self, key: levels.Key) -> "Rows":
         geometry, cells = key[0], self._cells
         found, self._ahead = self._ahead, []
         if not found or found[0].key != key:
-            expected = levels.expected_after(geometry) if self._trail == () else ()
-            found = levels.find(self.cloud, cells.native, cells.memory, cells.count, key, expected)
+            search, self._search = self._search, None
+            if self._trail == () and (search is None or search.key != key):
+                search = self._search_along(levels.expected_after(geometry), key[1])
+            found = levels.find(self.cloud, cells.native, cells.memory, cells.count, key, search)
         target = Rows(self.cloud, Coords(found[0].memory, found[0].rows), self.axes)
         target._ahead = found[1:]
         target._trail = None
