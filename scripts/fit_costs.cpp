@@ -96,7 +96,8 @@ Numbers numbers_of(GemmCost& cost) {
           {"stage", &cost.stage},
           {"lone_stage", &cost.lone_stage},
           {"tile", &cost.tile},
-          {"gathered_stage", &cost.gathered_stage}};
+          {"gathered_stage", &cost.gathered_stage},
+          {"crowding", &cost.crowding}};
 }
 
 Numbers numbers_of(WgradCost& cost) {

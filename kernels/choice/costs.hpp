@@ -19,6 +19,7 @@ struct GemmCost {
   double lone_stage;  // from one stage of a tile to the next
   double tile;
   double gathered_stage;  // more for a stage whose rows are all there
+  double crowding;        // the share of other tiles' time that the longest also takes
 };
 
 // Times are for a thousand pairs.
@@ -42,7 +43,7 @@ struct OrderingCost {
 struct Costs {
   std::vector<GemmCost> gemms;
   std::vector<WgradCost> wgrads;
-  std::array<OrderingCost, 4> orderings;  // by Ordering
+  std::array<OrderingCost, 5> orderings;  // by Ordering
   double join, join_per_million_sums;     // adding up the sums of splits
   double longest_tile;                    // its steps over the average
   double split_steps;                     // that the longest split has above its share

@@ -92,6 +92,13 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
+// Reads, ahead of await_previous_kernel(), what the previous kernel does not write. That kernel must be one
+// of ours that has itself awaited all earlier work.
+template <class T>
+__device__ __forceinline__ T settled(const T& value) {
+  return __ldcg(&value);
+}
+
 inline int multiprocessor_count() { return current_hardware(DeviceKind::cuda).processors; }
 
 // The blocks that the current device holds at once. A kernel must always come with the same `threads`.

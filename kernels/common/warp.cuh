@@ -32,6 +32,14 @@ __device__ __forceinline__ unsigned warp_sum(unsigned value) {
 #endif
 }
 
+__device__ __forceinline__ unsigned warp_or(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kFullWarp, value);
+#else
+  return fold_lanes(value, 32, [](unsigned a, unsigned b) { return a | b; });
+#endif
+}
+
 __device__ __forceinline__ unsigned warp_min(unsigned value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_min_sync(kFullWarp, value);

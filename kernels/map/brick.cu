@@ -1,5 +1,6 @@
 #include "kernels/map/brick.hpp"
 
+#include "kernels/common/warp.cuh"
 #include "kernels/map/brick_search.cuh"
 
 namespace latticebench::kernels {
@@ -17,21 +18,40 @@ __global__ void clear_bricks(BrickIndex index) {
   if (row == 0) *index.placed_count = 0;
 }
 
-__global__ void claim_bricks(BrickIndex index) {
-  await_previous_kernel();
-  const int row = static_cast<int>(thread_item());
-  if (row >= index.rows.count) return;
-  const int4 cell = index.rows.coords[row];
-  const int4 key = brick_key(cell);
+__device__ __forceinline__ uint32_t claim_brick(const BrickIndex& index, int4 key, int row) {
   const Chain chain(index, key);
   for (uint32_t slot = chain.first;; slot = next_slot(slot, index.slot_count)) {
     const int earlier = atomicCAS(&index.slots[slot], -1, static_cast<int>(chain.tag) | row);
-    const uint32_t owner = earlier < 0 ? row : chain.owner_in(earlier);
-    if (earlier >= 0 && (owner > index.owner_mask || !in_brick(index.rows.coords[owner], key))) continue;
-    index.owners[row] = owner;
-    atomicOr(&index.bricks[owner].cells, 1ULL << brick_bit(cell));
-    return;
+    if (earlier < 0) return row;
+    const uint32_t owner = chain.owner_in(earlier);
+    if (owner <= index.owner_mask && in_brick(index.rows.coords[owner], key)) return owner;
   }
+}
+
+// Rows in order come in runs of one brick, whose first lane does the atomics for all.
+__global__ void claim_bricks(BrickIndex index) {
+  constexpr int kLongestRun = 8;
+  const int row = min(static_cast<int>(thread_item()), index.rows.count - 1);
+  const int4 cell = settled(index.rows.coords[row]);
+  const int4 key = brick_key(cell);
+  const auto before = [](int value) { return __shfl_up_sync(kFullWarp, value, 1); };
+  const bool leads = !same_row(key, {before(key.x), before(key.y), before(key.z), before(key.w)}) ||
+                     lane_id() % kLongestRun == 0;
+  const unsigned leaders = __ballot_sync(kFullWarp, leads);
+  unsigned long long cells = 1ULL << brick_bit(cell);
+#pragma unroll
+  for (int distance = 1; distance < kLongestRun; distance *= 2) {
+    const unsigned long long later = __shfl_down_sync(kFullWarp, cells, distance);
+    if ((leaders >> lane_id() & (2U << distance) - 2) == 0) cells |= later;
+  }
+  await_previous_kernel();
+  uint32_t owner = 0;
+  if (leads && thread_item() < index.rows.count) {
+    owner = claim_brick(index, key, row);
+    atomicOr(&index.bricks[owner].cells, cells);
+  }
+  owner = __shfl_sync(kFullWarp, owner, 31 - __clz(static_cast<int>(leaders & (2U << lane_id()) - 1)));
+  if (thread_item() < index.rows.count) index.owners[row] = owner;
 }
 
 __global__ void reserve_places(BrickIndex index) {
@@ -49,11 +69,12 @@ __global__ void reserve_places(BrickIndex index) {
 }
 
 __global__ void place_rows(BrickIndex index) {
-  await_previous_kernel();
   const int row = static_cast<int>(thread_item());
-  if (row >= index.rows.count) return;
-  const Brick brick = index.bricks[index.owners[row]];
-  index.placed[place_of(brick.cells, brick.first, brick_bit(index.rows.coords[row])).index] = row;
+  if (row >= index.rows.count) return await_previous_kernel();
+  const Brick& brick = index.bricks[settled(index.owners[row])];
+  const int in_brick = place_of(settled(brick.cells), 0, brick_bit(settled(index.rows.coords[row]))).index;
+  await_previous_kernel();
+  index.placed[brick.first + in_brick] = row;
 }
 
 template <class Search>
@@ -65,8 +86,7 @@ __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_table(Loo
   const Search search(lookup, index, row);
   for_words(search, [&](int first_tap) {
     int sources[32];
-    for_tap_word(search, first_tap,
-                 [&](int i, Place place) { sources[i] = place.exists() ? index.placed[place.index] : -1; });
+    find_sources(search, index, first_tap, sources);
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
       if (first_tap + i < tap_count(search))

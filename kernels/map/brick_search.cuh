@@ -70,6 +70,13 @@ constexpr int kSearchThreads = 256;
 // The probes' latency is worth a few registers, for this many blocks on each multiprocessor.
 constexpr int kSearchBlocks = 3;
 
+// A warp's share of the memory that searches use. It is free for other uses once the warp has its places.
+constexpr int kSearchBytesPerWarp = 4096;
+__device__ __forceinline__ char* search_memory() {
+  __shared__ __align__(16) char memory[kSearchThreads / 32][kSearchBytesPerWarp];
+  return memory[threadIdx.x / 32];
+}
+
 // Both searches below answer place(tap) for one query row per thread.
 
 // For windows whose sources lie within two bricks along each axis: probes those once and keeps them.
@@ -81,8 +88,7 @@ class NearSearch {
 
   __device__ NearSearch(const Lookup& lookup, const BrickIndex& index, int row)
       : kernel_(lookup.window.kernel) {
-    __shared__ Half halves[16][kSearchThreads];
-    halves_ = &halves[0][threadIdx.x];
+    halves_ = reinterpret_cast<Half*>(search_memory()) + threadIdx.x % 32;
     const int4 query = row >= 0 ? lookup.queries.coords[row] : int4{};
     const AxisWindows axes(lookup.window);
     x_ = span(axes.x, query.y, lookup.queries_are_coarse);
@@ -120,7 +126,8 @@ class NearSearch {
     uint32_t cells;
     int before;  // the place before that of its first row
   };
-  static constexpr unsigned kHalfBytes = sizeof(Half) * kSearchThreads;
+  static constexpr unsigned kHalfBytes = sizeof(Half) * 32;
+  static_assert(16 * kHalfBytes == kSearchBytesPerWarp);
 
   struct Span {
     int low_brick;
@@ -173,10 +180,10 @@ class NearSearch {
   }
 
   __device__ void keep(int corner, const Brick& brick) {
-    Half* const low = halves_ + (corner / 4 * 8 + corner % 4) * kSearchThreads;
+    Half* const low = halves_ + (corner / 4 * 8 + corner % 4) * 32;
     const auto low_cells = static_cast<uint32_t>(brick.cells);
     low[0] = {low_cells, brick.first - 1};
-    low[4 * kSearchThreads] = {static_cast<uint32_t>(brick.cells >> 32), brick.first - 1 + __popc(low_cells)};
+    low[4 * 32] = {static_cast<uint32_t>(brick.cells >> 32), brick.first - 1 + __popc(low_cells)};
   }
 
   // Tries the first two slots of all the corners together, and returns those that this leaves open.
@@ -277,6 +284,15 @@ __device__ __forceinline__ uint32_t for_tap_word(const Search& search, int first
     if (tap.y == kernel.y) tap.y = 0, ++tap.x;
   }
   return __brev(reversed);
+}
+
+// The same bits, and each tap's source row or -1.
+template <class Search>
+__device__ __forceinline__ uint32_t find_sources(const Search& search, const BrickIndex& index, int first_tap,
+                                                 int (&sources)[32]) {
+  return for_tap_word(search, first_tap, [&](int i, Place place) {
+    sources[i] = place.exists() ? index.placed[place.index] : -1;
+  });
 }
 
 template <class Search>

@@ -1,23 +1,24 @@
 #include "kernels/map/gpu_parts.hpp"
 
+#include "kernels/map/order/binned.hpp"
+
 namespace latticebench::kernels {
 namespace {
 
 PartKey order_key(const Task& task, Direction direction, const ScheduleShape& shape) {
   return lookup_key(task, direction)
-      .with(shape.ordering, shape.is_coarse, shape.splits, shape.chunk_rows,
+      .with(shape.ordering, shape.splits, shape.chunk_rows,
             shape.ordering == Ordering::peeled ? shape.tile_rows : 0);
 }
 
 RowOrder row_order(Call& call, Direction direction, const ScheduleShape& shape) {
-  if (shape.ordering == Ordering::unsorted) return {};
+  if (shape.ordering == Ordering::unsorted || shape.ordering == Ordering::binned) return {};
   return call.parts.find("order", order_key(call.task, direction, shape), [&] {
     const Lookup lookup = lookup_of(call, direction);
     const BrickIndex bricks = source_bricks(call, direction);
-    RowOrder order = call.parts.keep_layout([&](Arena& arena) {
+    const RowOrder order = call.parts.keep_layout([&](Arena& arena) {
       return lay_out_order(lookup.queries.count, shape.splits, shape.chunk_rows, arena);
     });
-    order.is_coarse = shape.is_coarse;
     if (shape.ordering == Ordering::local) {
       call.parts.built_by([=](Stream stream) { sort_blocks_by_mask(lookup, bricks, order, stream); });
     } else if (shape.ordering == Ordering::sorted) {
@@ -64,10 +65,16 @@ Schedule tile_schedule(Call& call, Direction direction, const ScheduleShape& sha
       return lay_out_schedule(lookup.queries.count, lookup.window.taps(), shape.splits, shape.tile_rows,
                               arena);
     });
-    call.parts.built_by([=](Stream stream) {
-      shape.is_identity ? build_identity_schedule(schedule, stream)
-                        : build_schedule(lookup, bricks, order, schedule, stream);
-    });
+    if (shape.is_identity) {
+      call.parts.built_by([=](Stream stream) { build_identity_schedule(schedule, stream); });
+    } else if (shape.ordering == Ordering::binned) {
+      void* scratch = call.parts.scratch(binned_scratch_bytes(lookup, shape.splits, shape.chunk_rows));
+      call.parts.built_by([=](Stream stream) {
+        build_binned_schedule(lookup, bricks, shape.chunk_rows, schedule, scratch, stream);
+      });
+    } else {
+      call.parts.built_by([=](Stream stream) { build_schedule(lookup, bricks, order, schedule, stream); });
+    }
     return schedule;
   });
 }

@@ -9,7 +9,6 @@ namespace latticebench::kernels {
 struct ScheduleShape {
   bool is_identity = false;
   Ordering ordering = Ordering::unsorted;
-  bool is_coarse = false;  // see RowOrder
   int splits = 1;
   int tile_rows = 0;
   int chunk_rows = 0;

@@ -9,6 +9,7 @@ namespace latticebench::kernels {
 enum class Ordering {
   unsorted,
   local,   // mask-sorted within blocks of kOrderBlock rows, in one kernel
+  binned,  // nearly as sorted, but built with its schedule; see order/binned.hpp
   sorted,  // mask-sorted within chunks
   peeled,  // sorted, then regrouped greedily into tiles
 };
@@ -22,7 +23,6 @@ struct RowOrder {
   int count = 0;
   int splits = 1;
   int chunk_rows = 0;  // a multiple of kOrderBlock; rows stay in their chunk, whose features then fit in L2
-  bool is_coarse = false;  // sorted as a few rows are, which costs a launch about 2%
 };
 
 // Chunks of equal size whose features take at most `cached_bytes`.

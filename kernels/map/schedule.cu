@@ -4,84 +4,35 @@
 #include <bitset>
 #include <vector>
 
-#include "kernels/common/warp.cuh"
 #include "kernels/map/brick_search.cuh"
+#include "kernels/map/tile_writer.cuh"
 
 namespace latticebench::kernels {
 namespace {
 
-constexpr int kShortestTile = 16;
+static_assert(kSearchThreads == kTileWriterThreads);
 
-// The taps first_tap + i that lie in [low, high), as bits i.
-__device__ uint32_t taps_within(int first_tap, int low, int high) {
-  const auto below = [&](int tap) {
-    return static_cast<uint32_t>((uint64_t{1} << min(max(tap - first_tap, 0), 32)) - 1);
-  };
-  return below(high) & ~below(low);
-}
-
-// A thread per row of a tile; blockIdx.y is the split.
 template <class Search>
 __global__ __launch_bounds__(kSearchThreads, kSearchBlocks) void write_tiles(Lookup lookup, BrickIndex index,
                                                                              RowOrder order,
                                                                              Schedule schedule) {
-  __shared__ uint32_t run_masks[kSearchThreads / kShortestTile];
   await_previous_kernel();
-  const int height = schedule.tile_rows;
   const int position = static_cast<int>(thread_item());
-  const int split_tiles = schedule.tiles / schedule.splits;
-  const bool in_tile = position / height < split_tiles;
-  const int tile = blockIdx.y * split_tiles + position / height;
-  const int tile_row = position % height;
-  const int split_first = blockIdx.y * schedule.rows;
   int row = -1;
-  if (position < schedule.rows) row = order.rows != nullptr ? order.rows[split_first + position] : position;
-  if (in_tile) schedule.targets[int64_t{tile} * height + tile_row] = row < 0 ? -1 : split_first + row;
-
+  if (position < schedule.rows)
+    row = order.rows != nullptr ? order.rows[blockIdx.y * schedule.rows + position] : position;
+  TileWriter writer(schedule, row);
   const Search search(lookup, index, row);
-  uint32_t* const steps = schedule.steps + int64_t{tile} * schedule.max_steps;
-  int32_t* const sources = opaque(schedule.sources + int64_t{tile} * schedule.max_steps * height + tile_row);
-  const uint32_t* const tile_masks = run_masks + (threadIdx.x - tile_row) / kShortestTile;
-  int length = 0;
   for_words(search, [&](int first_tap) {
-    const uint32_t wanted =
-        taps_within(first_tap, blockIdx.y * schedule.max_steps, (blockIdx.y + 1) * schedule.max_steps);
     int found[32];
-    uint32_t mask = wanted & for_tap_word(search, first_tap, [&](int i, Place place) {
-                      found[i] = place.exists() ? index.placed[place.index] : -1;
-                    });
-    mask = fold_lanes(mask, kShortestTile, [](unsigned a, unsigned b) { return a | b; });
-    __syncthreads();
-    if (threadIdx.x % kShortestTile == 0) run_masks[threadIdx.x / kShortestTile] = mask;
-    __syncthreads();
-    uint32_t tile_mask = 0;
-#pragma unroll 4
-    for (int run = 0; run < height / kShortestTile; ++run) tile_mask |= tile_masks[run];
-
-#pragma unroll 1
-    for (int i = tile_row; i < 32; i += height) {
-      if ((tile_mask >> i & 1) == 0) continue;
-      uint32_t groups = 0;
-#pragma unroll 4
-      for (int run = 0; run < height / kShortestTile; ++run) {
-        groups |= (tile_masks[run] >> i & 1) << run * kShortestTile / kGroupRows;
-      }
-      steps[length + __popc(tile_mask & ((1U << i) - 1))] = groups << 16 | (first_tap + i);
-    }
-    unsigned at = length * height;
+    const uint32_t mask = find_sources(search, index, first_tap, found);
+    const uint32_t steps = writer.add_steps(first_tap, mask & taps_of_split(first_tap, schedule.max_steps));
 #pragma unroll
     for (int i = 0; i < 32; ++i) {
-      if (i >= tap_count(search) || (tile_mask >> i & 1) == 0) continue;
-      sources[at] = found[i];
-      at += height;
+      if (i < tap_count(search) && (steps >> i & 1) != 0) writer.add_source(found[i]);
     }
-    length += __popc(tile_mask);
   });
-  if (!in_tile) return;
-  if (length == 0) sources[0] = -1;
-  if (tile_row != 0) return;
-  if (length == 0) steps[0] = 0;
-  schedule.lengths[tile] = schedule.queue[tile] = {tile, max(length, 1)};
+  writer.finish();
 }
 
 // A counting sort of one chunk's tiles.
@@ -141,15 +92,16 @@ Schedule lay_out_schedule(int rows, int taps, int splits, int tile_rows, Arena& 
 void build_schedule(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order,
                     const Schedule& schedule, cudaStream_t stream) {
   if (schedule.tiles == 0) return;
-  Grid grid = grid_for(schedule.rows, kSearchThreads);
-  grid.blocks.y = schedule.splits;
   with_search(lookup, [&](auto search) {
-    launch_early(write_tiles<typename decltype(search)::Type>, grid, stream, lookup, sources, order,
-                 schedule);
+    launch_early(write_tiles<typename decltype(search)::Type>, TileWriter::grid(schedule), stream, lookup,
+                 sources, order, schedule);
   });
   // Unsorted tiles are of much the same length, and neighbours in the queue share their inputs.
-  if (order.rows == nullptr) return;
-  const int chunk_tiles = schedule.splits > 1 ? schedule.tiles : order.chunk_rows / schedule.tile_rows;
+  if (order.rows != nullptr) queue_longest_tiles_first(schedule, order.chunk_rows, stream);
+}
+
+void queue_longest_tiles_first(const Schedule& schedule, int chunk_rows, cudaStream_t stream) {
+  const int chunk_tiles = schedule.splits > 1 ? schedule.tiles : chunk_rows / schedule.tile_rows;
   launch_early(queue_longest_first, {ceil_div(schedule.tiles, chunk_tiles), 1024}, stream, schedule,
                chunk_tiles);
 }

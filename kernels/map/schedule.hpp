@@ -31,6 +31,8 @@ Schedule lay_out_schedule(int rows, int taps, int splits, int tile_rows, Arena& 
 void build_schedule(const Lookup& lookup, const BrickIndex& sources, const RowOrder& order,
                     const Schedule& schedule, cudaStream_t stream);
 
+void queue_longest_tiles_first(const Schedule& schedule, int chunk_rows, cudaStream_t stream);
+
 // Each row reads itself, through one tap.
 void build_identity_schedule(const Schedule& schedule, cudaStream_t stream);
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/map/digit_places.cuh"
+#include "kernels/map/order/digit_places.cuh"
 
 // A stable radix sort by a short key: a hash of the row's region, and then its cell's place on a Hilbert
 // curve through the region. Regions with one hash are mixed, which costs only speed.

@@ -1,9 +1,12 @@
 #include "kernels/conv/implicit/choice.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <optional>
 
 #include "kernels/conv/implicit/estimate.hpp"
 #include "kernels/conv/steps.hpp"
+#include "kernels/map/order/binned.hpp"
 
 namespace latticebench::kernels {
 namespace {
@@ -69,24 +72,36 @@ int sorted_chunk_rows(const GemmProblem& problem, const Hardware& gpu) {
              : chunk_rows_for(problem.target_rows, std::min(problem.row_bytes(), 128), gpu.cache_bytes / 3);
 }
 
+// Whether a row's sums have the same bits in any tile. Warps interleave the steps of wide or thin rows, and
+// fp8's sums are cut short in every step.
+bool ignores_tiling(const GemmKernel& kernel, const Task& task) {
+  if (kernel.dtype == Dtype::fp8 || kernel.engine == Engine::thin) return false;
+  return kernel.engine != Engine::warp ||
+         task.source_channels() * size_of(kernel.dtype) <= kernel.tiling.panel_bytes;
+}
+
+// Bins order a split as well as a sort does, and sooner, so the rule need not weigh both.
 template <class Action>
-void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chunk_rows,
+void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chunk_rows, bool is_for_rule,
                             const Action& action) {
   const int rows = task.target_rows(), taps = task.layer.window.taps();
   const int whole = round_up(std::max(rows, 1), kOrderBlock);
   const bool once = task.layer.pass == Pass::one_shot;
+  const bool can_bin = taps <= kMostBinnedTaps && ignores_tiling(kernel, task);
   const auto add = [&](Ordering ordering, int splits) {
+    if (ordering == Ordering::binned && !can_bin) return;
+    if (ordering == Ordering::sorted && splits > 1 && can_bin && is_for_rule) return;
     action({.ordering = ordering,
-            .is_coarse = once && ordering == Ordering::sorted,
             .splits = splits,
             .tile_rows = kernel.tile_rows,
-            .chunk_rows = ordering >= Ordering::sorted ? chunk_rows : whole});
+            .chunk_rows = ordering >= Ordering::binned ? chunk_rows : whole});
   };
   if (taps == 1 && is_symmetric(task.layer))
     action({.is_identity = true, .tile_rows = kernel.tile_rows, .chunk_rows = whole});
   add(Ordering::unsorted, 1);
   add(Ordering::local, 1);
   if (taps == 1) return;
+  add(Ordering::binned, 1);
   add(Ordering::sorted, 1);
   if (!once) add(Ordering::peeled, 1);
 
@@ -94,11 +109,13 @@ void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chun
   if (taps < 6 || int64_t{rows} * 3 >= INT32_MAX || !can_split) return;
   const Ordering finest = once ? Ordering::sorted : Ordering::peeled;
   add(finest, 3);
+  add(Ordering::binned, 3);
   // fp32 has the longest tiles, and gains from a third split even where peeling does not pay.
   if (!once && kernel.dtype == Dtype::fp32) add(Ordering::sorted, 3);
   // Splits pay only where whole tiles leave processors idle.
   if (ceil_div(rows, kernel.tile_rows) > task.hardware.processors) return;
   add(finest, 2);
+  add(Ordering::binned, 2);
   add(Ordering::unsorted, 2);
   if (!once) add(Ordering::sorted, 2);
 }
@@ -129,7 +146,7 @@ std::string_view GemmChoice::variant() const {
 }
 
 ConfigName GemmChoice::name() const {
-  constexpr std::array kOrderings{"-unsorted", "-local", "-sorted", "-peeled"};
+  constexpr std::array kOrderings{"-unsorted", "-local", "-binned", "-sorted", "-peeled"};
   ConfigName name;
   name << kernel->name;
   if (!schedule.is_identity) name << kOrderings[static_cast<size_t>(schedule.ordering)];
@@ -140,13 +157,20 @@ ConfigName GemmChoice::name() const {
 void offer_gemms(const Task& task, std::string_view variant, const Offers& offers) {
   const GemmProblem problem = gemm_problem(task);
   const int chunk_rows = sorted_chunk_rows(problem, task.hardware);
+  // The rule wants only the best of all, and most cannot be that.
+  double least_us = std::numeric_limits<double>::infinity();
   for_suitable_kernels(problem, task.hardware, offers.wanted, [&](const GemmKernel& kernel) {
-    const Estimator estimator(kernel, task);
-    for_sensible_schedules(kernel, task, chunk_rows, [&](const ScheduleShape& schedule) {
+    std::optional<Estimator> estimator;  // a choice by name needs no ranking
+    if (offers.wanted.empty()) estimator.emplace(kernel, task);
+    for_sensible_schedules(kernel, task, chunk_rows, variant.empty(), [&](const ScheduleShape& schedule) {
       const GemmChoice choice{&kernel, schedule};
       if (!variant.empty() && choice.variant() != variant) return;
-      // A choice by name needs no ranking.
-      offers.add(choice, offers.wanted.empty() ? estimator.total_us(schedule) : 0);
+      if (!estimator) return offers.add(choice);
+      const double share_us = estimator->build_share_us(schedule);
+      if (variant.empty() && estimator->least_launch_us(schedule.splits) + share_us >= least_us) return;
+      const double us = estimator->launch_us(schedule) + share_us;
+      least_us = std::min(least_us, us);
+      offers.add(choice, us);
     });
   });
 }

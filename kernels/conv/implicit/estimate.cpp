@@ -32,8 +32,9 @@ double launches_served(const ScheduleShape& schedule, const Task& task) {
   const int sharing = task.launches_per_map();
   if (sharing <= 2) return sharing;
   constexpr int kUsualTileRows = 128;
-  const int usual_splits = ceil_div(task.rows_out, kUsualTileRows) <= task.hardware.processors ? 2 : 1;
-  const bool is_usual = schedule.ordering == Ordering::sorted && schedule.tile_rows == kUsualTileRows &&
+  const int tiles = ceil_div(task.rows_out, kUsualTileRows), processors = task.hardware.processors;
+  const int usual_splits = 2 * tiles <= processors ? 3 : tiles <= processors ? 2 : 1;
+  const bool is_usual = schedule.ordering == Ordering::binned && schedule.tile_rows == kUsualTileRows &&
                         (schedule.splits == usual_splits || task.layer.dtype == Dtype::fp32);
   return is_usual || schedule.tile_rows < kUsualTileRows ? sharing : std::max(sharing / 2.0, 2.0);
 }
@@ -85,10 +86,20 @@ double Estimator::launch_us(const ScheduleShape& schedule) const {
   double most_steps = is_sorted && fine_taps_ > 0 ? std::max(steps, fine_taps_)
                                                   : std::min(taps_, steps * costs_->longest_tile);
   if (splits > 1) most_steps = most_steps / splits + costs_->split_steps;
-  const double gemm = cost_->launch + overlapped(busy, most_steps * stages_per_step_ * cost_->lone_stage);
-  if (splits == 1) return gemm;
-  return gemm + costs_->join +
-         costs_->join_per_million_sums * 1e-6 * splits * rows_ * task_->target_channels();
+  // Blocks that share a multiprocessor slow the longest tile for as long as they have work.
+  const double lone = most_steps * stages_per_step_ * cost_->lone_stage;
+  const double gemm = cost_->launch + overlapped(busy, lone + cost_->crowding * std::min(busy, lone));
+  return gemm + join_us(schedule.splits);
+}
+
+double Estimator::least_launch_us(int splits) const {
+  const double tile = density_ * stages_per_step_ * cost_->stage + splits * cost_->tile;
+  return cost_->launch + tiles_per_processor_ * tile + join_us(splits);
+}
+
+double Estimator::join_us(int splits) const {
+  if (splits == 1) return 0;
+  return costs_->join + costs_->join_per_million_sums * 1e-6 * splits * rows_ * task_->target_channels();
 }
 
 double Estimator::build_us(const ScheduleShape& schedule) const {
@@ -103,8 +114,8 @@ double Estimator::build_us(const ScheduleShape& schedule) const {
                   (fine_taps_ > 0 ? costs_->fine_peel : 1);
 }
 
-double Estimator::total_us(const ScheduleShape& schedule) const {
-  return launch_us(schedule) + build_us(schedule) / launches_served(schedule, *task_);
+double Estimator::build_share_us(const ScheduleShape& schedule) const {
+  return build_us(schedule) / launches_served(schedule, *task_);
 }
 
 }  // namespace latticebench::kernels

@@ -14,12 +14,16 @@ class Estimator {
   // The taps that an average row is multiplied by.
   double multiplied_taps(const ScheduleShape& schedule) const;
   double launch_us(const ScheduleShape& schedule) const;
+  // No order's launch_us is less.
+  double least_launch_us(int splits) const;
   // Without the rows and their index, which every choice needs.
   double build_us(const ScheduleShape& schedule) const;
-  // A launch and its share of the build.
-  double total_us(const ScheduleShape& schedule) const;
+  // That of one launch.
+  double build_share_us(const ScheduleShape& schedule) const;
 
  private:
+  double join_us(int splits) const;
+
   const Task* task_;
   const Costs* costs_;
   const GemmCost* cost_;

@@ -64,8 +64,8 @@ TrainingNorm norm_of(const Cloud& cloud, const Link& link, const Operator& op) {
           op.relu,      op.parameters.norm, op.momentum,       op.batches};
 }
 
-// Schedules are the largest parts, and are built again from the others in a launch or two. A residual block
-// on a new level has three.
+// Schedules are the largest parts, and are soon built again from the others. A residual block on a new level
+// has three.
 void forget_old_schedules(Cloud& cloud) { cloud.maps.keep_latest("schedule", 3); }
 
 // A forward pass whose map is built.

@@ -3,6 +3,7 @@
 #include <future>
 #include <iostream>
 #include <latticebench/tuning.hpp>
+#include <latticebench/variants.hpp>
 
 #include "core/result_json.hpp"
 #include "core/stopwatch.hpp"
@@ -93,6 +94,39 @@ TEST_CASE("two streams share one map, which no run changes, whatever their works
   CHECK((bytes_at(*device, block) == built));
 }
 
+TEST_CASE("every kernel that is offered on binned rows gives the bits that it gives on sorted ones") {
+  const auto device = gpu_or_skip();
+  if (!device) return;
+  const Layer layer =
+      layer_of(Op::conv, Pass::forward, GENERATE(Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16),
+               GENERATE(4, 16, 32, 64, 96, 256));
+  Caller caller(*device, reference::Poser().pose(layer, {scattered_rows(1500)}));
+  const auto output_of = [&](const latticebench::Choice& choice) {
+    const Conv conv(layer, caller.sites(), choice);
+    REQUIRE(conv.choice().config == choice.config);
+    const Arrays arrays = caller.arrays_for(conv);
+    conv.pack(arrays, caller.stream());
+    conv.run(conv.build_map(caller.allocate(conv.map_bytes()), caller.stream()), arrays, caller.stream());
+    return bytes_at(*device, arrays.output);
+  };
+  int compared = 0;
+  for (const latticebench::VariantInfo& variant : latticebench::variants()) {
+    for (const std::string& config :
+         configs(variant.name, layer, caller.sites(), device->info().hardware())) {
+      constexpr std::string_view kBinned = "binned";
+      const size_t at = config.find(kBinned);
+      if (at == std::string::npos) continue;
+      // Every layer of three splits has a peeled order, and not all a sorted one.
+      const char* other = config.ends_with("-3") ? "peeled" : "sorted";
+      CAPTURE(config);
+      CHECK((output_of({variant.name, config}) ==
+             output_of({variant.name, std::string(config).replace(at, kBinned.size(), other)})));
+      ++compared;
+    }
+  }
+  CHECK((compared > 0 || device->info().code_architecture != 90));
+}
+
 TEST_CASE("two threads run one kernel with different needs of shared memory, or share cuBLAS") {
   const auto device = gpu_or_skip();
   if (!device) return;
@@ -145,11 +179,13 @@ TEST_CASE("planning a layer on a new cloud takes under 5 us") {
   const auto device = gpu_or_skip();
   if (!device) return;
   const bool looks_up = GENERATE(false, true);
-  std::vector<double> times;
-  for (const Result& result : read_result_file(LB_STORED_RESULTS "/minkunet.json").results) {
-    constexpr int kClouds = 100;
-    double& least = times.emplace_back(1e9);
-    for (int batch = 0; batch < 9; ++batch) {
+  const std::vector<Result> results = read_result_file(LB_STORED_RESULTS "/minkunet.json").results;
+  std::vector<double> times(results.size(), 1e9);
+  // A layer's batches lie far apart, so that one busy moment of the host cannot spoil them all.
+  for (int batch = 0; batch < 9; ++batch) {
+    for (size_t index = 0; index < results.size(); ++index) {
+      constexpr int kClouds = 100;
+      const Result& result = results[index];
       const Stopwatch elapsed;
       for (int more = 0; more < kClouds; ++more) {
         const latticebench::Sites sites = unread_sites(result.rows_in + more, result.rows_out + more);
@@ -157,7 +193,7 @@ TEST_CASE("planning a layer on a new cloud takes under 5 us") {
              looks_up ? latticebench::choose(latticebench_tuning::kEntries, result.layer, sites)
                       : latticebench::Choice{});
       }
-      least = std::min(least, elapsed.seconds() * 1e6 / kClouds);
+      times[index] = std::min(times[index], elapsed.seconds() * 1e6 / kClouds);
     }
   }
   std::ranges::sort(times);

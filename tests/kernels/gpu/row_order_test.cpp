@@ -7,7 +7,7 @@
 #include "core/layer.hpp"
 #include "core/random.hpp"
 #include "device/buffer.hpp"
-#include "kernels/map/row_order.hpp"
+#include "kernels/map/order/binned.hpp"
 #include "support/gpu.hpp"
 
 namespace lb::row_order_test {
@@ -133,12 +133,52 @@ class Orders {
     return order;
   }
 
+  Schedule tiled(const RowOrder& order, int tile_rows) {
+    const Schedule schedule = blank_schedule(order.splits, tile_rows);
+    build_schedule(lookup_, bricks_, order, schedule, stream_);
+    return schedule;
+  }
+  Schedule binned(int splits, int chunk_rows, int tile_rows) {
+    const Schedule schedule = blank_schedule(splits, tile_rows);
+    build_binned_schedule(lookup_, bricks_, chunk_rows, schedule,
+                          allocate(binned_scratch_bytes(lookup_, splits, chunk_rows)), stream_);
+    return schedule;
+  }
+
   template <class T>
-  std::vector<T> download(const RowOrder& order, const T* values) const {
-    std::vector<T> host(static_cast<size_t>(order.splits) * order.count);
-    device_->download(host.data(), values, host.size() * sizeof(T));
+  std::vector<T> download(const T* values, size_t count) const {
+    std::vector<T> host(count);
+    device_->download(host.data(), values, count * sizeof(T));
     return host;
   }
+  template <class T>
+  std::vector<T> download(const RowOrder& order, const T* values) const {
+    return download(values, static_cast<size_t>(order.splits) * order.count);
+  }
+  // The (target, tap, source) of every edge that a kernel would multiply, and each target's chunk under the
+  // tap -1, in ascending order.
+  std::vector<std::array<int, 3>> contents(const Schedule& schedule, int chunk_rows) const {
+    const size_t tiles = schedule.tiles, height = schedule.tile_rows;
+    const auto targets = download(schedule.targets, tiles * height);
+    const auto steps = download(schedule.steps, tiles * schedule.max_steps);
+    const auto sources = download(schedule.sources, steps.size() * height);
+    std::vector<std::array<int, 3>> found;
+    for (const auto [tile, length] : download(schedule.queue, tiles)) {
+      const int chunk = tile % (schedule.tiles / schedule.splits) * schedule.tile_rows / chunk_rows;
+      for (size_t row = 0; row < height; ++row) {
+        const int target = targets[tile * height + row];
+        if (target >= 0) found.push_back({target, -1, chunk});
+        for (int step = tile * schedule.max_steps; step < tile * schedule.max_steps + length; ++step) {
+          const int source = sources[step * height + row];
+          if (source >= 0 && (step_groups(steps[step]) >> row / kGroupRows & 1) != 0)
+            found.push_back({target, step_tap(steps[step]), source});
+        }
+      }
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+  int64_t multiplied(const Schedule& schedule) const { return multiplied_rows(schedule, stream_); }
   bool carries(const RowOrder& order, const std::vector<uint32_t>& masks) const {
     std::vector<uint32_t> expected;
     for (const int32_t row : download(order, order.rows)) {
@@ -166,6 +206,12 @@ class Orders {
   RowOrder blank(int splits, int chunk_rows) {
     return laid_out(
         [&](Arena& arena) { return lay_out_order(lookup_.queries.count, splits, chunk_rows, arena); });
+  }
+
+  Schedule blank_schedule(int splits, int tile_rows) {
+    return laid_out([&](Arena& arena) {
+      return lay_out_schedule(lookup_.queries.count, lookup_.window.taps(), splits, tile_rows, arena);
+    });
   }
 
   Device* device_;
@@ -201,6 +247,24 @@ TEST_CASE("local and chunked orders equal a stable sort on the host") {
           sorted_on_host(masks, count, count, chunk_rows, chunk_rows <= kCoarseKeyRows ? kCoarseBits : 32);
       REQUIRE(agrees);
       CHECK(orders.carries(sorted, masks));
+    }
+    CHECK(orders.guards_hold());
+  }
+}
+
+TEST_CASE("a binned schedule has a sorted one's edges and chunks, and nearly as few multiplies") {
+  const auto device = test::gpu_or_skip();
+  if (!device) return;
+  for (const auto& [count, chunk_rows, tile_rows] :
+       {std::tuple(1, 4096, 128), {513, 4096, 16}, {12289, 8192, 256}, {105001, 102400, 64}}) {
+    Orders orders(*device, Cloud(count));
+    for (const int splits : {1, 2, 3}) {
+      CAPTURE(count, splits);
+      const Schedule sorted = orders.tiled(orders.sorted(splits, chunk_rows), tile_rows);
+      const Schedule binned = orders.binned(splits, chunk_rows, tile_rows);
+      const bool agrees = orders.contents(binned, chunk_rows) == orders.contents(sorted, chunk_rows);
+      CHECK(agrees);
+      CHECK(10 * orders.multiplied(binned) <= 11 * orders.multiplied(sorted));
     }
     CHECK(orders.guards_hold());
   }

@@ -25,7 +25,8 @@ class Descent(NamedTuple):
     growth: float
 
 
-# The layers that the latest cloud went through one after another, by the first of them. None has the very latest.
+# The layers that the latest cloud went through one after another, by the first of them. Under None
+# are those of the very latest.
 _trails: dict[Geometry | None, tuple[Descent, ...]] = {}
 
 
@@ -104,7 +105,7 @@ def search_along(
 def find(
     cloud: Cloud, source: bytes, memory: Tensor, count: int, key: Key, begun: Search | None
 ) -> list[Level]:
-    """The level that `key` makes of the rows `source`, and then those that a search begun for it has found."""
+    """The level that `key` makes of the rows `source`, and those after it that `begun` has found."""
     geometry, shape = key
     output_shape = bounds_of(geometry, *shape)[1]
     levels = begun.levels() if begun else []

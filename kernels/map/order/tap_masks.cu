@@ -1,7 +1,7 @@
 #include "kernels/common/warp.cuh"
 #include "kernels/map/brick_search.cuh"
 #include "kernels/map/fill.hpp"
-#include "kernels/map/tap_masks.hpp"
+#include "kernels/map/order/tap_masks.hpp"
 
 namespace latticebench::kernels {
 namespace {

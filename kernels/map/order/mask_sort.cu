@@ -2,10 +2,10 @@
 // so these are few, short and placed early.
 #include <algorithm>
 
-#include "kernels/map/digit_places.cuh"
-#include "kernels/map/mask_key.cuh"
+#include "kernels/map/order/digit_places.cuh"
+#include "kernels/map/order/mask_key.cuh"
+#include "kernels/map/order/tap_masks.hpp"
 #include "kernels/map/row_order.hpp"
-#include "kernels/map/tap_masks.hpp"
 
 namespace latticebench::kernels {
 namespace {
@@ -241,8 +241,7 @@ void sort_by_mask(const Lookup& lookup, const BrickIndex& sources, const RowOrde
   Arena arena(scratch);
   Pass pass(arena, order);
   const MaskShape shape(lookup.window.taps(), order.splits);
-  const int most_passes =
-      order.is_coarse || std::min(order.count, order.chunk_rows) <= kCoarseKeyRows ? 2 : 3;
+  const int most_passes = std::min(order.count, order.chunk_rows) <= kCoarseKeyRows ? 2 : 3;
   const int key_bits = std::min(round_up(shape.bits, kDigitBits), most_passes * kDigitBits);
   pass.mantissa_bits = mantissa_bits_for(shape.bits, key_bits);
 
