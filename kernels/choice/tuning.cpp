@@ -32,7 +32,6 @@ TuningKey TuningKey::of(const Layer& layer, const Sites& sites) {
 }
 
 std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted) {
-  constexpr double kFarthestRatio = 8;  // the product of the ratios in rows and in density
   constexpr double kLeastDensity = 0.01;
   constexpr double kInexactLayer = 0.05;
   const Layer& layer = wanted.layer;
@@ -46,7 +45,7 @@ std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted) 
   const double total = apart(static_cast<double>(entry.rows), static_cast<double>(wanted.rows), 1) +
                        (wanted.density < 0 ? 0 : apart(entry.density, wanted.density, kLeastDensity)) +
                        (entry.layer == layer ? 0 : kInexactLayer);
-  return total <= std::log(kFarthestRatio) ? std::optional(total) : std::nullopt;
+  return total <= std::log(detail::kFarthestRatio) ? std::optional(total) : std::nullopt;
 }
 
 Choice choose(const std::vector<TuningEntry>& entries, const Layer& layer, const Sites& sites) {

@@ -161,28 +161,30 @@ void offer_wgrads(WgradEdges edges, const Task& task, const Offers& offers) {
   const Layer& layer = task.layer;
   const WgradEngine engine =
       has_wgmma(task) && layer.dtype != Dtype::tf32 ? WgradEngine::wgmma : WgradEngine::portable;
+  const auto is_wanted = [&](size_t shape) {
+    return offers.wanted.empty() || offers.wanted.starts_with(kShapes[shape].name.substr(0, kNameWithTile));
+  };
   const auto offer = [&](size_t shape, int waves, int megabytes = kBandMegabytes) {
-    const WgradChoice choice{kShapes[shape].tile, waves, megabytes};
-    if (offers.wanted.empty()) return offers.add(choice, time_of(shape, waves, task, fitted_costs()));
-    // A choice by name needs no ranking, and writing out the others' names would double its planning.
-    if (offers.wanted.starts_with(kShapes[shape].name.substr(0, kNameWithTile))) offers.add(choice);
+    // A choice by name needs no ranking.
+    offers.add(WgradChoice{kShapes[shape].tile, waves, megabytes},
+               offers.wanted.empty() ? time_of(shape, waves, task, fitted_costs()) : 0);
   };
   const size_t best = least_reading(engine, layer);
   for (size_t shape = 0; shape < kShapes.size(); ++shape) {
     const WgradTile& tile = kShapes[shape].tile;
-    if (tile.engine != engine || !takes(kShapes[shape], layer.dtype)) continue;
+    if (tile.engine != engine || !takes(kShapes[shape], layer.dtype) || !is_wanted(shape)) continue;
     if (shape != best && (edges != WgradEdges::pairs || !rivals(tile, kShapes[best].tile, layer))) continue;
     const int evening = std::max(evening_waves(tile, task), 2);
     for (const int waves : {1, evening, evening + 1}) offer(shape, waves);
   }
-  if (engine != WgradEngine::portable) {
+  if (engine != WgradEngine::portable && !offers.wanted.starts_with("wgmma")) {
     const size_t portable = least_reading(WgradEngine::portable, layer);
     offer(portable, evening_waves(kShapes[portable].tile, task));
   }
+  if (edges != WgradEdges::pairs || !is_wanted(best)) return;
   const WgradChoice usual{kShapes[best].tile, evening_waves(kShapes[best].tile, task), kBandMegabytes};
   const WgradChoice narrower{usual.tile, usual.waves, kBandMegabytes * 2 / 3};
-  if (edges == WgradEdges::pairs && narrower.bands(task) != usual.bands(task))
-    offer(best, narrower.waves, narrower.band_megabytes);
+  if (narrower.bands(task) != usual.bands(task)) offer(best, narrower.waves, narrower.band_megabytes);
 }
 
 const char* wgrad_obstacle(WgradEdges edges, const Task& task) {

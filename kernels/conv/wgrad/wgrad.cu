@@ -9,52 +9,68 @@
 namespace latticebench::kernels {
 namespace {
 
-// A thread owns four output channels of the tap blockIdx.y; threads in y share its partial sums.
-__device__ __forceinline__ void add_item(const WgradArguments& arguments, int item) {
-  const Wgrad& wgrad = arguments.wgrad;
-  const int tap = blockIdx.y;
-  const bool exists = item < arguments.partial_size();
-  const int width = wgrad.edges.bundles.width;
+// Threads in y share the tap's partial sums of one band.
+__device__ __forceinline__ void add_band(Floats<4>& sums, const WgradArguments& arguments, int first_worker,
+                                         int workers, int item) {
+  constexpr int kLoadsInFlight = 4;
+  const int width = arguments.wgrad.edges.bundles.width;
   const int64_t worker_size = width * arguments.partial_size();
-  Floats<4> sums{};
-  for (int band = 0; band < arguments.division.bands; ++band) {
-    const TapShare share = arguments.division.taps[int64_t{band} * wgrad.edges.lists.taps + tap / width];
-    const float* const partials =
-        arguments.partials + share.first_worker * worker_size + tap % width * arguments.partial_size() + item;
-    constexpr int kLoadsInFlight = 8;
-    for (int first = threadIdx.y; exists && first < share.workers; first += kLoadsInFlight * blockDim.y) {
-      float4 terms[kLoadsInFlight] = {};
+  const float* const partials =
+      arguments.partials + first_worker * worker_size + blockIdx.x % width * arguments.partial_size() + item;
+#pragma unroll 1
+  for (int first = threadIdx.y; first < workers; first += kLoadsInFlight * blockDim.y) {
+    float4 terms[kLoadsInFlight] = {};
 #pragma unroll
-      for (int i = 0; i < kLoadsInFlight; ++i) {
-        const int part = first + i * blockDim.y;
-        if (part < share.workers) terms[i] = *reinterpret_cast<const float4*>(partials + part * worker_size);
-      }
-#pragma unroll
-      for (const float4& term : terms)
-        sums = {sums[0] + term.x, sums[1] + term.y, sums[2] + term.z, sums[3] + term.w};
+    for (int i = 0; i < kLoadsInFlight; ++i) {
+      const int part = first + i * blockDim.y;
+      if (part < workers) terms[i] = *reinterpret_cast<const float4*>(partials + part * worker_size);
     }
+#pragma unroll
+    for (const float4& term : terms)
+      sums = {sums[0] + term.x, sums[1] + term.y, sums[2] + term.z, sums[3] + term.w};
   }
-  sums = fold_block_rows(sums, Add{});
-  if (threadIdx.y != 0 || !exists) return;
-  const int in = item / arguments.pitch_out;
+}
+
+__device__ __forceinline__ void store_sums(const WgradArguments& arguments, int item, const Floats<4>& sums) {
+  const Wgrad& wgrad = arguments.wgrad;
+  float* const tap = arguments.grad_weights + int64_t{blockIdx.x} * wgrad.channels_in * wgrad.channels_out;
+  if (arguments.pitch_out == wgrad.channels_out) return store_floats(tap + item, sums);
   const int out = item % arguments.pitch_out;
-  float* const target =
-      arguments.grad_weights + (int64_t{tap} * wgrad.channels_in + in) * wgrad.channels_out + out;
-  if (wgrad.channels_out % 4 == 0 && out < wgrad.channels_out) return store_floats(target, sums);
+  float* const target = tap + item / arguments.pitch_out * wgrad.channels_out + out;
 #pragma unroll
   for (int index = 0; index < 4; ++index) {
     if (out + index < wgrad.channels_out) target[index] = sums[index];
   }
 }
 
+// A thread owns four output channels of the tap blockIdx.x.
 __global__ void __launch_bounds__(kRowBlockThreads)
     add_partials(const __grid_constant__ WgradArguments arguments) {
+  const TapEdges& edges = arguments.wgrad.edges;
+  const TapShare* const shares = arguments.division.taps + blockIdx.x / edges.bundles.width;
+  // Through one thread, since thousands of requests for one line of L2 would queue.
+  __shared__ int2 first_band;
+  if (threadIdx.x == 0 && threadIdx.y == 0)
+    first_band = {settled(shares->first_worker), settled(shares->workers)};
+  __syncthreads();
+  const auto [first_worker, workers] = first_band;
   await_previous_kernel();
-  const TapShare share = arguments.division.taps[blockIdx.y / arguments.wgrad.edges.bundles.width];
-  if (arguments.writes_result(share.workers)) return;
-  for (int first = 4 * blockIdx.x * blockDim.x; first < arguments.partial_size();
-       first += 4 * gridDim.x * blockDim.x)
-    add_item(arguments, first + 4 * threadIdx.x);
+  if (arguments.writes_result(workers)) return;
+#pragma unroll 1
+  for (int first = 4 * blockIdx.y * blockDim.x; first < arguments.partial_size();
+       first += 4 * gridDim.y * blockDim.x) {
+    const int item = first + 4 * threadIdx.x;
+    const bool exists = item < arguments.partial_size();
+    Floats<4> sums{};
+    if (exists) add_band(sums, arguments, first_worker, workers, item);
+#pragma unroll 1
+    for (int band = 1; exists && band < arguments.division.bands; ++band) {
+      const TapShare share = shares[int64_t{band} * edges.lists.taps];
+      add_band(sums, arguments, share.first_worker, share.workers, item);
+    }
+    sums = fold_block_rows(sums, Add{});
+    if (threadIdx.y == 0 && exists) store_sums(arguments, item, sums);
+  }
 }
 
 WgradKernel kernel_of(const Wgrad& wgrad) {
@@ -99,12 +115,14 @@ void weight_gradient(const Wgrad& wgrad, const Division& division, const void* f
   launch_early(kernel.function, products, stream, arguments);
 
   const int parts_per_tap = division.band_workers / wgrad.edges.lists.taps;
-  const int sharers = parts_per_tap >= 16 ? 16 : parts_per_tap >= 6 ? 4 : 1;
+  // A narrow layer leaves threads to spare, and its centre tap has many more parts than the average.
+  const bool is_narrow = int64_t{wgrad.channels_in} * arguments.pitch_out <= kRowBlockThreads;
+  const int sharers = parts_per_tap >= 16 || is_narrow ? 16 : parts_per_tap >= 6 ? 4 : 1;
   Grid sums = grid_for(int64_t{wgrad.channels_in} * arguments.pitch_out / 4, kRowBlockThreads / sharers);
   // The widest layers have one worker to a tap, and their blocks here only find that out.
   constexpr unsigned kMostTapBlocks = 128;
-  sums.blocks.x = std::min(sums.blocks.x, kMostTapBlocks);
-  sums.blocks.y = wgrad.edges.taps();
+  // Neighbouring blocks land on one multiprocessor, so they take different taps, and not all the busiest.
+  sums.blocks = dim3(wgrad.edges.taps(), std::min(sums.blocks.x, kMostTapBlocks));
   sums.threads.y = sharers;
   launch_early(add_partials, sums, stream, arguments);
 }

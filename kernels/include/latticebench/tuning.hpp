@@ -32,6 +32,7 @@ std::optional<double> distance(const TuningKey& entry, const TuningKey& wanted);
 template <class Entry, class IsUsable>
 const Entry* nearest_entry(const std::vector<Entry>& entries, const TuningKey& wanted, IsUsable is_usable) {
   std::vector<std::pair<double, const Entry*>> near;
+  near.reserve(std::min<size_t>(entries.size(), 16));
   for (const Entry& entry : entries) {
     if (const std::optional<double> apart = distance(entry.key, wanted)) near.emplace_back(*apart, &entry);
   }
@@ -47,6 +48,11 @@ Choice choose(const std::vector<TuningEntry>& entries, const Layer& layer, const
 namespace detail {
 
 constexpr size_t kUsualEntries = 8;  // for one layer
+constexpr int kFarthestRatio = 8;    // the product of the ratios in rows and in density
+
+inline bool are_near(int64_t rows, int64_t other) {
+  return std::max(rows, other) / kFarthestRatio <= std::max<int64_t>(std::min(rows, other), 1);
+}
 
 template <class Enum>
 bool read_name(const char* name, Enum& value) {
@@ -89,14 +95,20 @@ bool read_details(const Entry& /*entry*/, Layer& /*layer*/, long /*otherwise*/) 
 template <class Entry, size_t kCount>
 Choice choose(const Entry (&entries)[kCount], const Layer& layer, const Sites& sites) {
   const auto axes = [](const int(&values)[3]) { return Axes{values[0], values[1], values[2]}; };
-  const Layer wanted = TuningKey::of(layer, sites).layer;
-  const auto is = [](auto value, const char* name) { return std::strcmp(name_of(value).c_str(), name) == 0; };
+  const TuningKey key = TuningKey::of(layer, sites);
+  const Layer& wanted = key.layer;
+  const char *const pass = name_of(wanted.pass).c_str(), *const dtype = name_of(wanted.dtype).c_str(),
+                    *const op = name_of(wanted.op).c_str();
+  const auto is = [](const char* name, const char* other) {
+    return *name == *other && std::strcmp(name, other) == 0;
+  };
   std::vector<TuningEntry> alike;
   alike.reserve(detail::kUsualEntries);
   for (const Entry& entry : entries) {
     if (entry.channels_in != wanted.channels_in || entry.channels_out != wanted.channels_out ||
-        entry.groups != wanted.groups || axes(entry.kernel) != wanted.window.kernel ||
-        !is(wanted.pass, entry.pass) || !is(wanted.dtype, entry.dtype) || !is(wanted.op, entry.op)) {
+        entry.groups != wanted.groups || !is(pass, entry.pass) ||
+        axes(entry.kernel) != wanted.window.kernel || !detail::are_near(entry.rows, key.rows) ||
+        !is(dtype, entry.dtype) || !is(op, entry.op)) {
       continue;
     }
     Layer tuned = wanted;
