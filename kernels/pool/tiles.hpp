@@ -33,7 +33,7 @@ struct alignas(16) TileEdges {
   int32_t used_bytes;                                  // of this struct
   QuadStep no_step;                                    // zeros
   Quad quads[kQuadsPerTile];                           // the longest first
-  QuadStep steps[kQuadsPerTile * kMostTiledTaps + 3];  // kernels read three ahead
+  QuadStep steps[kQuadsPerTile * kMostTiledTaps + 2];  // kernels read two ahead
 };
 
 // Sized for the worst case; kernels read little more than a tile uses.

@@ -76,20 +76,15 @@ __device__ __forceinline__ void add_tile_boldly(WordFloats<T> (&sums)[kTapsPerWa
     load_words(staged_slots + place * kRowsPerQuad + own_member);
     const auto gradients = widen_words();
     load_words(first_slot);
-    const uint32_t all_but_last = taps ^ 1U << (31 - __clz(static_cast<int>(taps)));
-    auto inputs = widen_words();
-    if (all_but_last != 0) load_words(slot_ahead);
-    slot_ahead = load_slot(next += sizeof(QuadStep));
 #pragma unroll
     for (int tap = 0; tap < kTapsPerWarp; ++tap) {
       if ((taps >> tap & 1) == 0) continue;
+      const auto inputs = widen_words();
+      if (taps >= 2U << tap) load_words(slot_ahead);
+      slot_ahead = load_slot(next += sizeof(QuadStep));
 #pragma unroll
       for (int index = 0; index < kRowsPerQuad * kWidth; ++index)
         sums[tap][index % kWidth] = fmaf(inputs[index], gradients[index], sums[tap][index % kWidth]);
-      // The next step is widened, and the one after it loaded, while the branches find that step's tap.
-      inputs = widen_words();
-      if (all_but_last >= 2U << tap) load_words(slot_ahead);
-      slot_ahead = load_slot(next += sizeof(QuadStep));
     }
   }
 }
