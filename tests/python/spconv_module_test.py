@@ -276,7 +276,8 @@ def test_threads_share_a_model():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
 def test_layers_run_on_the_current_stream_and_a_tensor_may_change_streams(dtype):
     x, model = cloud(dtype=dtype), there_and_back().to(dtype)
-    frozen, wanted = sp.freeze(model), model(x).features.detach()
+    with torch.no_grad():  # a layer with gradients may get another kernel
+        frozen, wanted = sp.freeze(model), model(x).features
     late = x.replace_feature(torch.zeros_like(x.features))
     side = torch.cuda.Stream()
     torch.cuda.synchronize()
