@@ -80,7 +80,6 @@ bool ignores_tiling(const GemmKernel& kernel, const Task& task) {
          task.source_channels() * size_of(kernel.dtype) <= kernel.tiling.panel_bytes;
 }
 
-// Bins order a split as well as a sort does, and sooner, so the rule need not weigh both.
 template <class Action>
 void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chunk_rows, bool is_for_rule,
                             const Action& action) {
@@ -90,6 +89,7 @@ void for_sensible_schedules(const GemmKernel& kernel, const Task& task, int chun
   const bool can_bin = taps <= kMostBinnedTaps && ignores_tiling(kernel, task);
   const auto add = [&](Ordering ordering, int splits) {
     if (ordering == Ordering::binned && !can_bin) return;
+    // Bins order a split as well as a sort does, and sooner, so the rule need not weigh both.
     if (ordering == Ordering::sorted && splits > 1 && can_bin && is_for_rule) return;
     action({.ordering = ordering,
             .splits = splits,

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <span>
 
 #include "python/layers/interface.hpp"
 

@@ -27,12 +27,9 @@ Stream forked_stream(const Cloud& cloud) {
   return side;
 }
 
-void drain(Stream stream) { cudaStreamSynchronize(stream); }
-
 #else
 
 Stream forked_stream(const Cloud& cloud) { return cloud.stream; }
-void drain(Stream /*stream*/) {}
 
 #endif
 
@@ -53,23 +50,19 @@ std::vector<Level> levels_of(std::span<const WantedRows> wanted) {
 LevelSearch::LevelSearch(const Cloud& cloud, std::span<const WantedRows> wanted, const Rows& source)
     : device_(cloud.device),
       levels_(levels_of(wanted)),
-      scratch_(cloud.allocate(levels_scratch_bytes(levels_))) {
-  if (device_ == DeviceKind::cuda) stream_ = forked_stream(cloud);
-  try {
-    enqueue_levels(levels_, source, scratch_.get(), stream_);
-  } catch (...) {
-    if (stream_ != nullptr) drain(stream_);
-    throw;
-  }
+      scratch_(cloud.allocate(levels_scratch_bytes(levels_))),
+      stream_(device_ == DeviceKind::cuda ? forked_stream(cloud) : nullptr) {
+  enqueue_levels(levels_, source, scratch_.get(), stream_.get());
 }
 
-// A search that no layer asked for may still be writing memory which PyTorch is about to reuse.
-LevelSearch::~LevelSearch() {
-  if (stream_ != nullptr) drain(stream_);
+void LevelSearch::Drain::operator()([[maybe_unused]] Stream stream) const {
+#ifndef LATTICEBENCH_CPU_ONLY
+  cudaStreamSynchronize(stream);
+#endif
 }
 
 std::vector<int> LevelSearch::counts() const {
-  return read_levels(levels_, device_, scratch_.get(), stream_);
+  return read_levels(levels_, device_, scratch_.get(), stream_.get());
 }
 
 }  // namespace latticebench::layers

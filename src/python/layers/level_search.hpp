@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "python/layers/cloud.hpp"
 
 namespace latticebench::layers {
@@ -9,18 +11,21 @@ namespace latticebench::layers {
 class LevelSearch {
  public:
   LevelSearch(const Cloud& cloud, std::span<const WantedRows> wanted, const Rows& source);
-  LevelSearch(const LevelSearch&) = delete;
-  LevelSearch& operator=(const LevelSearch&) = delete;
-  ~LevelSearch();
 
   // As read_levels. It waits for the search alone.
   std::vector<int> counts() const;
 
  private:
+  struct Drain {
+    void operator()(Stream stream) const;
+  };
+
   DeviceKind device_;
-  Stream stream_ = nullptr;
   std::vector<Level> levels_;
   std::shared_ptr<void> scratch_;
+  // Null on the CPU. It is drained before the scratch memory goes back to PyTorch, since a search that no
+  // layer asked for may still be writing.
+  std::unique_ptr<std::remove_pointer_t<Stream>, Drain> stream_;
 };
 
 }  // namespace latticebench::layers

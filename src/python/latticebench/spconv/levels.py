@@ -44,7 +44,7 @@ def expected_after(geometry: Geometry) -> tuple[Descent, ...]:
     return _trails.get(geometry, ())
 
 
-def _rooms(shape: tuple[int, ...], count: int, expected: tuple[Descent, ...]) -> list[tuple[Key, int]]:
+def rooms_along(shape: tuple[int, ...], count: int, expected: tuple[Descent, ...]) -> list[tuple[Key, int]]:
     rooms = []
     likely = float(count)
     for geometry, growth in expected:
@@ -88,18 +88,6 @@ class Search:
                 break
             levels.append(Level(key, memory, count))
         return levels
-
-
-def search_along(
-    trail: tuple[Descent, ...],
-    cloud: Cloud,
-    source: bytes,
-    memory: Tensor,
-    count: int,
-    shape: tuple[int, ...],
-) -> Search | None:
-    rooms = _rooms(shape, count, trail)
-    return Search(cloud, source, memory, rooms) if rooms else None
 
 
 def find(

@@ -193,7 +193,8 @@ class Rows:
 
     def _search_along(self, trail: tuple[levels.Descent, ...], shape: Sizes) -> levels.Search | None:
         cells = self._cells
-        return levels.search_along(trail, self.cloud, cells.native, cells.memory, cells.count, shape)
+        rooms = levels.rooms_along(shape, cells.count, trail)
+        return levels.Search(self.cloud, cells.native, cells.memory, rooms) if rooms else None
 
     def _descend(self, key: levels.Key) -> "Rows":
         geometry, cells = key[0], self._cells
