@@ -66,6 +66,8 @@ struct Result {
   std::map<std::string, double> shared_products_us;  // in a network: the same, by ProductEntry::id
   std::map<std::string, double> tried_us;            // under "best": each configuration's brief time
   int64_t workspace_bytes = 0, schedule_bytes = 0, packed_bytes = 0;
+  std::optional<int64_t> schedule_scratch_bytes;  // the first release stored none
+  bool disturbed = false;                         // other work took the device, so its times may be false
   double useful_flop = 0, executed_flop = 0, least_bytes = 0;
   double floor_us = 0;  // 0 where the ceilings were not measured
   bool deterministic = false;
@@ -74,6 +76,14 @@ struct Result {
   bool network_synchronises = false;  // in a network: its launch or a map product waits for the host
   Numerics numerics;                  // the roundings that the configuration declared
   std::optional<ErrorSummary> error;
+};
+
+// A file that a run read. Its folder is left out, since that tells of the machine.
+struct SourceFile {
+  std::string name;
+  std::string digest;  // of its contents
+
+  bool operator==(const SourceFile&) const = default;
 };
 
 struct Environment {
@@ -85,6 +95,10 @@ struct Environment {
   TimingMode timing = TimingMode::warm;
   double copy_bytes_per_s = 0;
   std::map<std::string, double> matrix_flop_per_s;  // by dtype
+  double timer_us = 0;                              // the least difference that the timer shows; 0 if unknown
+  std::map<std::string, std::string> labels;        // from --label
+  std::vector<SourceFile> plugins;
+  std::optional<SourceFile> tuning;
 };
 
 // Copies the ceilings that `known` lacks, and says whether there were any.
@@ -97,6 +111,7 @@ struct CloudSummary {
   std::vector<int64_t>
       neighbour_histogram;            // rows by their count of 3x3x3 neighbours, self included: 28 bins
   std::vector<std::string> top_view;  // lines of digits 0-9: the log density of voxels seen from above
+  std::vector<SourceFile> files;      // none for a generated cloud
 };
 
 // A network's chosen kernels, replayed in order.
@@ -108,6 +123,7 @@ struct NetworkTotal {
   std::map<std::string, double> map_us;  // by map
   double layers_us = 0, maps_us = 0;     // sums of the separate measurements
   double replayed_us = 0;
+  bool disturbed = false;  // as in a Result
 };
 
 struct Shard {

@@ -19,6 +19,7 @@ static void list_fields(const Fields& fields, CloudSummary& cloud) {
   fields.optional("batches", cloud.batches);
   fields.optional("neighbour_histogram", cloud.neighbour_histogram);
   fields.optional("top_view", cloud.top_view);
+  fields.unless_blank("files", cloud.files);
 }
 
 void list_network_times(const Fields& fields, NetworkTotal& network) {
@@ -29,6 +30,7 @@ void list_network_times(const Fields& fields, NetworkTotal& network) {
   fields.optional("layers_us", network.layers_us);
   fields.optional("maps_us", network.maps_us);
   fields.unless_blank("replayed_us", network.replayed_us);
+  fields.unless_blank("disturbed", network.disturbed);
   fields.unless_blank("map_us", network.map_us);
 }
 

@@ -48,6 +48,7 @@ static void write_rates(const Fields& fields, const Result& result) {
 
 static void list_measurements(const Fields& fields, Result& result) {
   fields.unless_blank("time_us", result.time_us);
+  fields.unless_blank("disturbed", result.disturbed);
   fields.unless_blank("activity", result.activity);
   fields.optional("schedule_us", result.schedule_us);
   fields.optional("pack_us", result.pack_us);
@@ -57,6 +58,7 @@ static void list_measurements(const Fields& fields, Result& result) {
   fields.unless_blank("tried_us", result.tried_us);
   fields.optional("workspace_bytes", result.workspace_bytes);
   fields.unless_blank("schedule_bytes", result.schedule_bytes);
+  fields.unless_blank("schedule_scratch_bytes", result.schedule_scratch_bytes);
   fields.unless_blank("packed_bytes", result.packed_bytes);
   const Fields counts = fields.written_with(Fields::Digits::whole);
   counts.unless_blank("useful_flop", result.useful_flop);
@@ -106,6 +108,11 @@ void list_fields(const Fields& fields, DeviceInfo& device) {
   fields.unless_blank("shared_memory_bytes", device.shared_memory_bytes);
 }
 
+void list_fields(const Fields& fields, SourceFile& file) {
+  fields.required("name", file.name);
+  fields.optional("digest", file.digest);
+}
+
 void list_fields(const Fields& fields, Environment& environment) {
   fields.optional("version", environment.version);
   fields.optional("commit", environment.commit);
@@ -117,6 +124,10 @@ void list_fields(const Fields& fields, Environment& environment) {
   fields.optional("timing", environment.timing);
   fields.unless_blank("copy_bytes_per_s", environment.copy_bytes_per_s);
   fields.unless_blank("matrix_flop_per_s", environment.matrix_flop_per_s);
+  fields.unless_blank("timer_us", environment.timer_us);
+  fields.unless_blank("labels", environment.labels);
+  fields.unless_blank("plugins", environment.plugins);
+  fields.unless_blank("tuning", environment.tuning);
 }
 
 }  // namespace lb

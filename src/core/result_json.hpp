@@ -17,6 +17,7 @@ void list_fields(const Fields& fields, Timing& timing);
 void list_fields(const Fields& fields, Numerics& numerics);
 void list_fields(const Fields& fields, Result& result);
 void list_fields(const Fields& fields, DeviceInfo& device);
+void list_fields(const Fields& fields, SourceFile& file);
 void list_fields(const Fields& fields, Environment& environment);
 // All but the chosen results, which a tuning table does not hold.
 void list_network_times(const Fields& fields, NetworkTotal& network);

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/costs.hpp"
 #include "core/error.hpp"
 #include "core/json/stored_json.hpp"
 #include "core/text.hpp"
@@ -34,7 +35,7 @@ std::string bencher_report(const Runs& runs) {
       members.push_back(latency_member(result.id, median_us(result), result.time_us->samples));
   }
   for (const NetworkTotal& total : runs.front().file.networks) {
-    const std::string name = join({total.network, total.cloud, name_of(total.dtype), total.step}, "/");
+    const std::string name = network_id(total);
     if (total.replayed_us > 0 && !is_unchecked(total, runs.front().file.results))
       members.push_back(latency_member(name, total.replayed_us, {}));
   }

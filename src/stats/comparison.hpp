@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/costs.hpp"
 #include "core/error.hpp"
 #include "core/result.hpp"
 
@@ -54,10 +55,15 @@ struct PairedTimes {
   std::vector<double> base_us, new_us;
 };
 
+// One line of a verdict: one cost of a result or of a network.
 struct Judgement {
-  std::string id, case_id;
+  std::string id;       // as line_id() gives it
+  std::string case_id;  // or the network's id
   Verdict verdict = Verdict::passed;
-  double base_us = 0, new_us = 0;  // 0 where not timed
+  Cost cost = Cost::time_us;
+  double base_us = 0, new_us = 0;         // 0 where not timed, and for a side that has no such work
+  int64_t base_bytes = 0, new_bytes = 0;  // of memory
+  // Memory has no interval and a count of 0, and its ratio is infinite if the base needs none.
   std::optional<Change> change;
   std::string base_config, new_config;
   std::string note;
