@@ -1,9 +1,6 @@
 #include "run/identity.hpp"
 
-#include <limits>
-
-#include "core/digest.hpp"
-#include "core/files.hpp"
+#include "cloud/source_file.hpp"
 #include "core/text.hpp"
 
 namespace lb::run {
@@ -13,10 +10,7 @@ namespace {
 std::string files_fingerprint(const std::vector<std::string>& paths) {
   std::vector<std::string> parts;
   for (const std::string& path : paths) {
-    if (path.empty()) continue;
-    Digest digest;
-    digest.add(read_file(path, std::numeric_limits<int64_t>::max()));
-    parts.push_back(digest.hex());
+    if (!path.empty()) parts.push_back(source_file(path).digest);
   }
   return parts.empty() ? "none" : join(parts, " ");
 }
