@@ -1,10 +1,14 @@
 #include "gate/gate.hpp"
 
+#include <iostream>
 #include <random>
 
+#include "cli/reproducer.hpp"
 #include "cli/run_options.hpp"
 #include "cli/verdict_options.hpp"
 #include "core/text.hpp"
+#include "report/table.hpp"
+#include "run/provenance.hpp"
 
 namespace lb::cli {
 namespace {
@@ -13,11 +17,14 @@ struct GateCommand {
   MeasureOptions measure;
   VerdictOptions verdict;
   gate::Build base, candidate;
+  std::vector<std::string> base_labels, labels;
   std::optional<int> processes;
   bool calibrate = false;
 };
 
-gate::Build with_shared(gate::Build build, const worker::Setup& shared) {
+gate::Build with_shared(gate::Build build, const worker::Setup& shared,
+                        const std::vector<std::string>& labels) {
+  build.labels = run::parse_labels(labels);
   if (build.binary.empty()) build.binary = own_binary();
   build.plugins.insert(build.plugins.begin(), shared.extensions.plugins.begin(),
                        shared.extensions.plugins.end());
@@ -27,7 +34,8 @@ gate::Build with_shared(gate::Build build, const worker::Setup& shared) {
 
 void check_usage(const GateCommand& command) {
   const gate::Build& base = command.base;
-  if (command.calibrate && !(base.binary.empty() && base.plugins.empty() && base.tuning.empty())) {
+  if (command.calibrate &&
+      !(base.binary.empty() && base.plugins.empty() && base.tuning.empty() && command.base_labels.empty())) {
     throw InputError("--calibrate runs the new build against itself, so it takes no --base options");
   }
   if (!command.calibrate && base.binary.empty()) {
@@ -49,14 +57,30 @@ void claim_files(const GateCommand& command, const worker::Setup& setup) {
   command.verdict.claim_files(claims);
 }
 
+std::string reproducers(const GateCommand& command, const gate::GateOptions& options,
+                        const stats::Comparison& comparison) {
+  if (command.verdict.exit_status(comparison) == ExitStatus::fine) return "";
+  const stats::Verdict mildest = std::max(comparison.overall(), stats::Verdict::regressed);
+  std::string lines;
+  const auto add = [&](const stats::Judgement& line) {
+    if (line.waiver || line.verdict > mildest) return;
+    lines += report::printable(text("{}: {}", name_of(line.verdict), line.id)) + "\n  reproduce: " +
+             report::printable(gate_line(options, line, command.measure.timeout_seconds)) + "\n";
+  };
+  for (const stats::Judgement& line : comparison.cases) add(line);
+  if (lines.empty() && comparison.geometric_mean) add(*comparison.geometric_mean);
+  return lines.empty() ? "" : lines + "\n";
+}
+
 ExitStatus gate_builds(const GateCommand& command) {
   check_usage(command);
   const worker::Setup setup = command.measure.resolved_setup();
   claim_files(command, setup);
-  const gate::Build candidate = with_shared(command.candidate, setup);
+  const gate::Build candidate = with_shared(command.candidate, setup, command.labels);
   const gate::GateOptions options{
       .setup = setup,
-      .builds = {command.calibrate ? candidate : with_shared(command.base, setup), candidate},
+      .builds = {command.calibrate ? candidate : with_shared(command.base, setup, command.base_labels),
+                 candidate},
       .criteria = command.verdict.criteria(),
       .calibrate = command.calibrate,
       .effort = command.measure.effort,
@@ -68,6 +92,8 @@ ExitStatus gate_builds(const GateCommand& command) {
   report::Progress progress;
   const stats::Comparison comparison = gate::run_gate(options, progress);
   progress.finish();
+  // They name paths of this machine, so they stay out of the verdict, which gets stored and posted.
+  (command.verdict.prints_text() ? std::cout : std::cerr) << reproducers(command, options, comparison);
   return command.verdict.deliver(comparison);
 }
 
@@ -95,6 +121,9 @@ void add_gate_command(CommandLine& line) {
       .value_name("TABLE");
   add_build_options(command, "base", gate->base);
   add_build_options(command, "new", gate->candidate);
+  command.option("--label", gate->labels, "Says in the verdict what the new side is; may be repeated")
+      .value_name("KEY=VALUE");
+  command.option("--base-label", gate->base_labels, "Likewise for the base").value_name("KEY=VALUE");
   command
       .option("--processes", gate->processes,
               "How many timing processes may be open at once; 1 for a GPU in exclusive mode [by its memory]")

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "cli/reproducer.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
@@ -22,32 +23,6 @@ constexpr size_t kLongestName = 200;
 bool is_plain_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
          std::string_view("-_.").find(letter) != std::string_view::npos;
-}
-
-std::string shell_word(const std::string& word) {
-  const auto is_safe = [](char letter) { return is_plain_letter(letter) || letter == '/' || letter == ':'; };
-  if (!word.empty() && std::ranges::all_of(word, is_safe)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
-std::string option_words(const char* option, const std::string& value) {
-  return value.empty() ? "" : text(" {} {}", option, shell_word(value));
-}
-
-std::string extension_words(const worker::Setup& setup, const Result& result) {
-  std::string words;
-  for (const std::string& plugin : setup.extensions.plugins) words += option_words("--plugin", plugin);
-  return words + option_words("--peer", result.peer.empty() ? "" : result.variant);
-}
-
-std::string apply_line(const worker::Setup& setup, const Result& result,
-                       const std::filesystem::path& folder) {
-  std::string line = text("{} apply {}", shell_word(own_binary()), shell_word(folder)) +
-                     option_words("--out", folder / "out") + option_words("--variant", result.variant) +
-                     option_words("--config", result.config);
-  return line + extension_words(setup, result);
 }
 
 std::string folder_name(std::string id) {
@@ -84,20 +59,7 @@ fs::path move_case(const fs::path& staged, const fs::path& folder) {
 
 void say_reproducer(const worker::Setup& setup, const Result& result, double timeout_seconds,
                     report::Progress& progress) {
-  std::string line = text("{} run {}", shell_word(own_binary()), shell_word(setup.sweep));
-  const auto add = [&](const char* option, const std::string& value) { line += option_words(option, value); };
-  add("--filter", result.case_id);
-  add("--variants", result.variant);
-  add("--configs", result.config);
-  add("--device", setup.device == "auto" ? "" : setup.device);
-  add("--data-dir", setup.data_dir);
-  for (const std::string& scan : setup.scans) add("--scans", scan);
-  line += extension_words(setup, result);
-  add("--tuning", setup.tuning);
-  if (setup.seed) add("--seed", std::to_string(*setup.seed));
-  if (setup.timing) add("--timing", name_of(*setup.timing));
-  if (result.status == Status::timeout) line += text(" --timeout {}", timeout_seconds);
-  progress.say("  reproduce: " + line);
+  progress.say("  reproduce: " + run_line(own_binary(), setup, result, timeout_seconds));
 }
 
 void claim_failures(FileClaims& claims, const Sweep& sweep, const std::string& root) {

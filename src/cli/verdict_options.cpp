@@ -34,7 +34,9 @@ void VerdictOptions::claim_files(FileClaims& claims) const {
 }
 
 stats::Criteria VerdictOptions::criteria() const {
-  stats::Criteria criteria{.min_effect = min_effect_percent / 100, .min_effect_us = min_effect_us};
+  stats::Criteria criteria{
+      .min_effect = min_effect_percent / 100, .floor_follows_timer = !min_effect_us, .only = only};
+  if (min_effect_us) criteria.min_effect_us = *min_effect_us;
   if (min_mean_effect_percent) criteria.min_mean_effect = *min_mean_effect_percent / 100;
   if (!waivers.empty()) criteria.waivers = stats::read_waivers(waivers);
   criteria.today = stats::today_in_utc();
@@ -53,15 +55,22 @@ ExitStatus VerdictOptions::deliver(const stats::Comparison& comparison) const {
   }
   std::cout << verdict_as(printed, comparison, all) << std::flush;
   if (!failures.empty()) throw InputError(join(failures, "; "));
+  return exit_status(comparison);
+}
+
+ExitStatus VerdictOptions::exit_status(const stats::Comparison& comparison) const {
   return stats::exit_status(comparison, *from_name<stats::OnInconclusive>(inconclusive));
 }
 
 void add_verdict_options(Command& command, VerdictOptions& options) {
-  command.option("--min-effect", options.min_effect_percent, "The smallest slowdown that counts, in percent")
+  command
+      .option("--min-effect", options.min_effect_percent,
+              "The smallest slowdown or growth in memory that counts, in percent")
       .within(0.01, 10'000)
       .value_name("PERCENT");
   command
-      .option("--min-effect-us", options.min_effect_us, "A slowdown must also exceed this many microseconds")
+      .option("--min-effect-us", options.min_effect_us,
+              "A slowdown must also exceed this many microseconds [what the timer resolves]")
       .within(0, 1e9)
       .value_name("US");
   command
@@ -69,6 +78,10 @@ void add_verdict_options(Command& command, VerdictOptions& options) {
               "A limit of its own for the geometric mean")
       .within(0.01, 10'000)
       .value_name("PERCENT");
+  command
+      .option("--only", options.only,
+              "Judge only the lines whose id matches, such as '*:pack_us'; may be repeated")
+      .value_name("GLOB");
   command.option("--waivers", options.waivers, "Accepted slowdowns, each with a reason and an expiry date")
       .value_name("FILE");
   command

@@ -13,8 +13,9 @@ namespace lb::cli {
 // What gate and compare share.
 struct VerdictOptions {
   double min_effect_percent = 100 * stats::Criteria().min_effect;
-  double min_effect_us = stats::Criteria().min_effect_us;
+  std::optional<double> min_effect_us;
   std::optional<double> min_mean_effect_percent;
+  std::vector<std::string> only;
   std::string waivers;
   std::string inconclusive = "report";
   std::string format = "text";
@@ -26,6 +27,8 @@ struct VerdictOptions {
   void claim_files(FileClaims& claims) const;
   // Reads the waivers.
   stats::Criteria criteria() const;
+  bool prints_text() const { return !json && format == "text"; }
+  ExitStatus exit_status(const stats::Comparison& comparison) const;
   // Writes the verdict to the output files and prints it.
   ExitStatus deliver(const stats::Comparison& comparison) const;
 };

@@ -5,8 +5,12 @@
 namespace lb {
 
 bool keep_ceilings(const Environment& measured, Environment& known) {
-  bool learnt = known.copy_bytes_per_s == 0 && measured.copy_bytes_per_s > 0;
-  if (learnt) known.copy_bytes_per_s = measured.copy_bytes_per_s;
+  bool learnt = false;
+  for (const auto figure : {&Environment::copy_bytes_per_s, &Environment::timer_us}) {
+    if (known.*figure != 0 || measured.*figure == 0) continue;
+    known.*figure = measured.*figure;
+    learnt = true;
+  }
   for (const auto& rate : measured.matrix_flop_per_s) learnt |= known.matrix_flop_per_s.insert(rate).second;
   return learnt;
 }

@@ -95,13 +95,13 @@ struct Environment {
   TimingMode timing = TimingMode::warm;
   double copy_bytes_per_s = 0;
   std::map<std::string, double> matrix_flop_per_s;  // by dtype
-  double timer_us = 0;                              // the least difference that the timer shows; 0 if unknown
+  double timer_us = 0;                              // the timer's least step; 0 if unknown
   std::map<std::string, std::string> labels;        // from --label
   std::vector<SourceFile> plugins;
   std::optional<SourceFile> tuning;
 };
 
-// Copies the ceilings that `known` lacks, and says whether there were any.
+// Copies the ceilings and the timer's step that `known` lacks, and says whether there were any.
 bool keep_ceilings(const Environment& measured, Environment& known);
 
 // What a report needs to picture a cloud.

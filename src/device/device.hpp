@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
@@ -17,6 +18,12 @@ struct Sample {
   double microseconds = 0;  // per launch
   int sm_clock_mhz = 0;
   bool throttled = false;
+  bool disturbed = false;  // other work had the cores or the GPU meanwhile
+};
+
+// Other work spoilt every sample of a measurement. A later try may succeed.
+struct Disturbed : std::exception {
+  const char* what() const noexcept override { return "other work had the device"; }
 };
 
 constexpr int kMostLaunchesPerSample = 250;
@@ -72,7 +79,11 @@ class Device {
   // Warms the work up; every sample then runs it again.
   virtual std::unique_ptr<Sampler> sampler(TimedWork work) = 0;
 
-  // The ceilings of this device, measured on first use. A copy counts bytes read and bytes written.
+  // The least step that the samplers' timer takes.
+  virtual double timer_us() = 0;
+
+  // The ceilings of this device, measured on first use. A copy counts bytes read and bytes written. Both
+  // throw Disturbed.
   virtual double copy_bytes_per_s() = 0;
   virtual double matrix_flop_per_s(Dtype dtype) = 0;
 };

@@ -28,12 +28,19 @@ inline void enqueue_launches(const TimedWork& work, int count, int after = 0) {
 
 // The rate per second of work that does `amount` a launch. A ceiling is the best of a few short samples.
 inline double peak_rate(Device& device, double amount, std::function<void()> enqueue) {
-  constexpr int kSamples = 4;
+  constexpr int kSamples = 4, kMostTries = 12;
   // Launches this long hide their own cost, so they need no graph.
   const auto sampler =
       device.sampler({.enqueue = std::move(enqueue), .synchronises = true, .sample_us = 4000});
   double best_us = std::numeric_limits<double>::infinity();
-  for (int i = 0; i < kSamples; ++i) best_us = std::min(best_us, sampler->take().microseconds);
+  int calm = 0;
+  for (int tries = 0; calm < kSamples && tries < kMostTries; ++tries) {
+    const Sample sample = sampler->take();
+    if (sample.disturbed) continue;
+    best_us = std::min(best_us, sample.microseconds);
+    ++calm;
+  }
+  if (calm == 0) throw Disturbed();
   return amount / best_us * 1e6;
 }
 

@@ -1,1 +1,1 @@
-latticebench_module(gate COLD USES lb_run lb_report)
+latticebench_module(gate COLD USES lb_run lb_report lb_tune)

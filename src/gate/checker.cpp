@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "run/batches.hpp"
+#include "tune/network_replay.hpp"
 
 namespace lb::gate {
 namespace {
@@ -26,6 +27,27 @@ void Checker::choose(const Sweep& sweep, const Checker* base) {
       }
     }
   }
+  if (!is_new_) rank_for_networks(sweep);
+}
+
+void Checker::rank_for_networks(const Sweep& sweep) {
+  std::map<std::string, int> rivals;  // by the id of a network's case
+  for (const NetworkRun& run : sweep.networks) {
+    for (const NetworkLaunch& launch : run.launches) rivals[launch.case_id] = 0;
+  }
+  for (const Entry& entry : entries_) {
+    if (rivals.contains(entry.job.case_id)) ++rivals[entry.job.case_id];
+  }
+  if (std::ranges::none_of(rivals, [](const auto& one) { return one.second > 1; })) return;
+  harness::Effort effort = harness::Effort::brief();
+  effort.costs = true;
+  effort.floor = false;
+  for (Entry& entry : entries_) {
+    if (entry.result || !rivals.contains(entry.job.case_id)) continue;
+    progress_->working_on(entry.id);
+    Result ranking = launcher_->measure(*worker_, entry.job, effort);
+    if (median_us(ranking) > 0) entry.ranking = std::move(ranking);
+  }
 }
 
 void Checker::choose_config(Entry& entry, const Entry* base) {
@@ -47,8 +69,9 @@ void Checker::choose_config(Entry& entry, const Entry* base) {
 }
 
 void Checker::check() {
-  // One sample, so that the output is also judged after launches of the kind that the pairs will time.
-  constexpr harness::Effort kEffort{.costs = false, .min_samples = 1, .max_seconds = 0};
+  // One sample, so that the output is also judged after launches of the kind that the pairs will time, and so
+  // that the result shows which costs it has.
+  constexpr harness::Effort kEffort{.min_samples = 1, .max_seconds = 0, .floor = false, .retakes = false};
   for (Entry& entry : entries_) {
     progress_->working_on(entry.id);
     if (!entry.result && is_new_ && entry.configs.size() > 1) {
@@ -60,7 +83,28 @@ void Checker::check() {
     entry.result->id = entry.id;
     if (entry.result->status == Status::passed) entry.job.configs = entry.result->config;
   }
+  environment_ = worker_->greeting().environment;
   worker_.reset();
+}
+
+Cast Checker::cast(const NetworkRun& run, const Cast& base) const {
+  const auto has_passed = [](const Entry* entry) {
+    return entry != nullptr && median_us(entry->result.value()) > 0;
+  };
+  tune::Rivals rivals;
+  std::map<const Result*, const Entry*> owners;
+  for (const Entry& entry : entries_) {
+    const auto lead = base.find(entry.job.case_id);
+    const Entry* follower = lead != base.end() ? find(lead->second->id) : nullptr;
+    if (!has_passed(&entry) || (has_passed(follower) && follower != &entry)) continue;
+    const Result* timed = entry.ranking ? &*entry.ranking : &entry.result.value();
+    rivals[entry.job.case_id].push_back(timed);
+    owners[timed] = &entry;
+  }
+  Cast chosen;
+  for (const auto& [case_id, winner] : tune::cheapest_together(run, rivals))
+    chosen[case_id] = owners.at(winner);
+  return chosen;
 }
 
 const Entry* Checker::find(const std::string& id) const {

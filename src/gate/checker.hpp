@@ -17,7 +17,11 @@ struct Entry {
   worker::Job job;                   // with the configuration that is checked and timed
   std::vector<std::string> configs;  // that the build could choose from
   std::optional<Result> result;
+  std::optional<Result> ranking;  // a brief time, where variants compete for a place in a network
 };
+
+// By case id.
+using Cast = std::map<std::string, const Entry*>;
 
 // Fixes the configuration of each of a build's results, and checks its outputs, once.
 class Checker {
@@ -35,14 +39,21 @@ class Checker {
   const std::vector<Entry>& entries() const { return entries_; }
   // Null if the build has no such result.
   const Entry* find(const std::string& id) const;
+  // After check(): the entry for each of the network's cases; none if one has no passed result. The new build
+  // keeps to the variants of the `base` where it can.
+  Cast cast(const NetworkRun& run, const Cast& base) const;
+  // After check(), which finds the timer's step.
+  const Environment& environment() const { return environment_; }
 
  private:
   void choose_config(Entry& entry, const Entry* base);
+  void rank_for_networks(const Sweep& sweep);
 
   const Launcher* launcher_;
   std::unique_ptr<worker::Worker> worker_;
   report::Progress* progress_;
   bool is_new_ = false;
+  Environment environment_;
   std::vector<Entry> entries_;
   std::map<std::string, size_t> places_;
 };

@@ -9,7 +9,10 @@
 namespace lb::gate {
 namespace {
 
-bool is_over(const Match& match) { return match.faults[kBase] || match.faults[kNew]; }
+// Of one turn, while other work disturbs it.
+constexpr int kMostTries = 4;
+
+bool is_over(const Match& match) { return match.faults[kBase] || match.faults[kNew] || match.disturbed; }
 
 // Whose turn it is, counting over all pairs. A toss orders every other pair, and the next has the opposite
 // order: were all tossed, a run of one order could pass a penalty for going second off as a regression.
@@ -30,7 +33,7 @@ void Crew::time_pairs(size_t pairs, std::vector<Match>& matches) {
   for (size_t left = 2 * pairs; left > 0; left -= wave_.size()) {
     if (!std::exchange(wave_is_fresh_, false)) start_wave(std::min(left, launcher_->processes()));
     for (Match& match : matches) {
-      progress_->working_on(match.jobs[kNew].id());
+      progress_->working_on(match.subject->id);
       if (launcher_->overlaps() && !is_over(match)) prepare(match);
       take_turns(match);
     }
@@ -50,14 +53,19 @@ void Crew::start_wave(size_t count) {
   seconds_.starting += elapsed.seconds();
 }
 
-// A worker keeps its latest case's edges, inputs and maps, so a trial run leaves only the timing to do.
+Result Crew::measure(const Process& process, const Match& match, const harness::Effort& effort) const {
+  const Subject& subject = *match.subject;
+  const tune::StepJobs& jobs = subject.jobs[process.side];
+  return subject.network != nullptr ? launcher_->replay(*process.worker, *subject.network, jobs, effort)
+                                    : launcher_->measure(*process.worker, jobs.begin()->second, effort);
+}
+
+// A worker keeps its latest case's edges, inputs and maps, so a rehearsal leaves only the timing to do.
 void Crew::prepare(Match& match) {
-  constexpr harness::Effort kTrial{.check = false, .costs = false, .min_samples = 1, .max_seconds = 0};
   const Stopwatch elapsed;
   std::vector<Result> results(wave_.size());
-  all_at_once(wave_.size(), [&](size_t i) {
-    results[i] = launcher_->measure(*wave_[i].worker, match.jobs[wave_[i].side], kTrial);
-  });
+  all_at_once(wave_.size(),
+              [&](size_t i) { results[i] = measure(wave_[i], match, harness::Effort::rehearsal()); });
   for (size_t i = 0; i < wave_.size(); ++i) {
     if (median_us(results[i]) <= 0) match.faults[wave_[i].side] = results[i];
   }
@@ -66,16 +74,21 @@ void Crew::prepare(Match& match) {
 
 void Crew::take_turns(Match& match) {
   const Stopwatch elapsed;
-  const uint64_t seed = random_bits(seed_, std::hash<std::string>()(match.jobs[kNew].id()));
+  const uint64_t seed = random_bits(seed_, std::hash<std::string>()(match.subject->id));
+  harness::Effort effort = effort_;
+  effort.costs = match.with_costs;
   for (size_t turn = 0; turn < wave_.size(); ++turn) {
     progress_->advance();
     if (is_over(match)) continue;
     // Where both of a pair are open, each case has an order of its own.
     const bool swapped = wave_.size() > 1 && wave_[turn].side != side_at(seed, earlier_processes_ + turn);
     const Process& process = wave_[swapped ? turn ^ 1 : turn];
-    Result result = launcher_->measure(*process.worker, match.jobs[process.side], effort_);
+    Result result = measure(process, match, effort);
+    for (int tries = 1; result.disturbed && tries < kMostTries; ++tries)
+      result = measure(process, match, effort);
+    match.disturbed = result.disturbed;
     if (median_us(result) > 0) {
-      match.times_us[process.side].push_back(result.time_us->median);
+      match.results[process.side].push_back(std::move(result));
     } else {
       match.faults[process.side] = std::move(result);
     }

@@ -9,11 +9,21 @@
 
 namespace lb::gate {
 
-// One case to time, and what came of it.
+// A result or a network: what one request times. It gives the times of several lines.
+struct Subject {
+  std::string id;
+  BySide<tune::StepJobs> jobs;  // one, unless it is a network
+  const NetworkRun* network = nullptr;
+};
+
+// One subject to time, and what came of it.
 struct Match {
-  BySide<worker::Job> jobs;
-  BySide<std::vector<double>> times_us;  // one a pair
-  BySide<std::optional<Result>> faults;  // a process's result that has no time; it ends the match
+  const Subject* subject = nullptr;
+  bool with_costs = false;              // of maps and packing
+  BySide<std::vector<Result>> results;  // one a pair
+  // Both end the match.
+  BySide<std::optional<Result>> faults;  // a process's result that has no time
+  bool disturbed = false;
 };
 
 // The timing processes. Starting one and making its inputs take longer than timing, so several do those at
@@ -43,6 +53,7 @@ class Crew {
   };
 
   void start_wave(size_t count);
+  Result measure(const Process& process, const Match& match, const harness::Effort& effort) const;
   void prepare(Match& match);
   void take_turns(Match& match);
 

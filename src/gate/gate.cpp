@@ -1,11 +1,11 @@
 #include "gate/gate.hpp"
 
-#include <set>
-
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "gate/checker.hpp"
+#include "gate/agenda.hpp"
 #include "gate/crew.hpp"
+#include "run/provenance.hpp"
+#include "stats/lines.hpp"
 #include "stats/matching.hpp"
 #include "stats/paired.hpp"
 
@@ -14,7 +14,20 @@ namespace {
 
 using stats::Verdict;
 
-const Result* result_of(const Entry* entry) { return entry != nullptr ? &entry->result.value() : nullptr; }
+void add_times(stats::PairedTest& test, size_t line, Cost cost, const Match& match) {
+  if (const std::optional<Result>& fault = match.faults[kNew]) {
+    test.drop(line, Verdict::failed, "while timed, " + stats::status_text(*fault));
+  } else if (const std::optional<Result>& of_base = match.faults[kBase]) {
+    test.drop(line, Verdict::unmatched, "while timed, the base was " + stats::status_text(*of_base));
+  } else if (match.disturbed) {
+    test.drop(line, Verdict::inconclusive, stats::kDisturbedNote);
+  } else {
+    for (size_t pair = 0; pair < match.results[kBase].size(); ++pair) {
+      test.add_pair(line, stats::line_us(match.results[kBase][pair], cost),
+                    stats::line_us(match.results[kNew][pair], cost));
+    }
+  }
+}
 
 class Gate {
  public:
@@ -31,14 +44,16 @@ class Gate {
     } else {
       check_together();
     }
-    stats::PairedTest test(judge_checks());
+    const Agenda agenda(begin_comparison(), *sweep_, checkers_[kBase], checkers_[kNew],
+                        launcher_.greeting(kNew).uncovered);
+    stats::PairedTest test(agenda.comparison());
     size_t done = 0;
     for (const size_t pairs : stats::kLooks) {
       const std::vector<size_t> open = test.undecided();
       if (open.empty()) break;
-      say(text("timing {} of {} results, up to {} pairs", open.size(), checkers_[kNew].entries().size(),
+      say(text("timing {} of {} lines, up to {} pairs", open.size(), agenda.comparison().cases.size(),
                pairs));
-      add_pairs(test, open, pairs - done);
+      add_pairs(test, agenda, open, pairs - done);
       done = pairs;
     }
     crew_.dismiss();
@@ -82,62 +97,38 @@ class Gate {
     });
   }
 
-  // The cases to time are left inconclusive.
-  stats::Comparison judge_checks() {
-    const worker::Greeting& greeting = launcher_.greeting(kNew);
-    stats::Comparison comparison{options_->calibrate ? stats::Method::calibration : stats::Method::paired,
-                                 options_->criteria, launcher_.greeting(kBase).environment,
-                                 greeting.environment};
-    comparison.notes = stats::environment_notes(comparison.base, comparison.candidate);
-    if (!greeting.why_no_gpu.empty()) {
-      comparison.notes.push_back(text("No GPU ({}), so only the CPU's variants ran.", greeting.why_no_gpu));
+  stats::Comparison begin_comparison() const {
+    BySide<Environment> sides;
+    for (const Side side : {kBase, kNew}) {
+      sides[side] = checkers_[side].environment();
+      const Build& build = options_->builds[side];
+      sides[side].labels = build.labels;
+      run::add_sources(sides[side], build.plugins, build.tuning);
     }
-    const auto judge = [&](const Entry* base, const Entry* candidate) {
-      if (auto one = stats::judge_statuses(result_of(base), result_of(candidate))) {
-        comparison.cases.push_back(std::move(*one));
-      }
-    };
-    for (const Entry& entry : checkers_[kNew].entries()) judge(checkers_[kBase].find(entry.id), &entry);
-    for (const Entry& entry : checkers_[kBase].entries()) {
-      if (checkers_[kNew].find(entry.id) == nullptr) judge(&entry, nullptr);
+    stats::Comparison comparison =
+        stats::begin_comparison(options_->calibrate ? stats::Method::calibration : stats::Method::paired,
+                                options_->criteria, sides[kBase], sides[kNew]);
+    if (const std::string& why = launcher_.greeting(kNew).why_no_gpu; !why.empty()) {
+      comparison.notes.push_back(text("No GPU ({}), so only the CPU's variants ran.", why));
     }
-    add_unrun_cases(comparison.cases);
-    for (const stats::Judgement& one : comparison.cases) ids_.push_back(one.id);
     return comparison;
   }
 
-  // A case that both builds decline would otherwise look guarded.
-  void add_unrun_cases(std::vector<stats::Judgement>& judged) const {
-    std::set<std::string> seen;
-    for (const stats::Judgement& one : judged) seen.insert(one.case_id);
-    const auto add = [&](const std::string& id, const std::string& note) {
-      if (seen.insert(id).second)
-        judged.push_back({.id = id, .case_id = id, .verdict = Verdict::missing, .note = note});
-    };
-    for (const Entry& entry : checkers_[kNew].entries()) {
-      add(entry.job.case_id,
-          text("no variant ran it; {} is {}", entry.job.variant, stats::status_text(*result_of(&entry))));
-    }
-    for (const std::string& id : launcher_.greeting(kNew).uncovered) add(id, "no variant ran it");
-  }
-
-  void add_pairs(stats::PairedTest& test, const std::vector<size_t>& open, size_t pairs) {
-    std::vector<Match> matches(open.size());
-    for (size_t i = 0; i < open.size(); ++i) {
-      for (const Side side : {kBase, kNew}) matches[i].jobs[side] = checkers_[side].find(ids_[open[i]])->job;
+  void add_pairs(stats::PairedTest& test, const Agenda& agenda, const std::vector<size_t>& open,
+                 size_t pairs) {
+    // The lines of one subject lie together.
+    std::vector<Match> matches;
+    for (const size_t line : open) {
+      if (matches.empty() || matches.back().subject != agenda.subject(line))
+        matches.push_back({agenda.subject(line)});
+      const Cost cost = agenda.comparison().cases[line].cost;
+      matches.back().with_costs |= cost == Cost::schedule_us || cost == Cost::pack_us;
     }
     crew_.time_pairs(pairs, matches);
-    for (size_t i = 0; i < open.size(); ++i) {
-      const auto& [jobs, times_us, faults] = matches[i];
-      if (faults[kNew]) {
-        test.drop(open[i], Verdict::failed, "while timed, " + stats::status_text(*faults[kNew]));
-      } else if (faults[kBase]) {
-        test.drop(open[i], Verdict::unmatched,
-                  "while timed, the base was " + stats::status_text(*faults[kBase]));
-      } else {
-        for (size_t pair = 0; pair < pairs; ++pair)
-          test.add_pair(open[i], times_us[kBase][pair], times_us[kNew][pair]);
-      }
+    auto match = matches.begin();
+    for (const size_t line : open) {
+      if (match->subject != agenda.subject(line)) ++match;
+      add_times(test, line, agenda.comparison().cases[line].cost, *match);
     }
   }
 
@@ -148,7 +139,6 @@ class Gate {
   Launcher launcher_;
   std::vector<Checker> checkers_;  // by Side
   Crew crew_;
-  std::vector<std::string> ids_;  // of the comparison's cases
 };
 
 }  // namespace

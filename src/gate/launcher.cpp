@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "stats/lines.hpp"
 #include "stats/matching.hpp"
 #include "stats/paired.hpp"
 
@@ -81,10 +82,26 @@ std::unique_ptr<worker::Worker> Launcher::start(Side side, size_t sharing) const
 
 Result Launcher::measure(worker::Worker& worker, const worker::Job& job,
                          const harness::Effort& effort) const {
-  Result result = worker.measure(job, effort);
+  return unless_crowded(worker.measure(job, effort));
+}
+
+Result Launcher::replay(worker::Worker& worker, const NetworkRun& run, const tune::StepJobs& jobs,
+                        const harness::Effort& effort) const {
+  const harness::Replay replay = tune::replay_run(worker, run, jobs, effort);
+  Result result = stats::replay_as_result(network_id(run), replay.time_us.median, replay.disturbed);
+  result.status = replay.status;
+  result.reason = replay.reason;
+  return unless_crowded(std::move(result));
+}
+
+Result Launcher::unless_crowded(Result result) const {
   if (result.status == Status::out_of_memory && processes_ > 1)
-    throw Crowded(job.id() + " ran out of memory");
+    throw Crowded(result.id + " ran out of memory");
   return result;
+}
+
+std::string network_id(const NetworkRun& run) {
+  return lb::network_id({run.network, run.cloud, run.step, run.dtype});
 }
 
 size_t default_processes(const DeviceInfo& device, size_t host_threads) {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "gate/options.hpp"
+#include "tune/network_replay.hpp"
 
 namespace lb::gate {
 
@@ -30,17 +31,22 @@ class Launcher {
   bool overlaps() const { return processes_ > 2; }
   const worker::Greeting& greeting(Side side) const { return greetings_[side].value(); }
 
-  // Worker::measure. Throws Crowded.
+  // Both throw Crowded.
+  Result replay(worker::Worker& worker, const NetworkRun& run, const tune::StepJobs& jobs,
+                const harness::Effort& effort) const;
   Result measure(worker::Worker& worker, const worker::Job& job, const harness::Effort& effort) const;
 
  private:
   std::unique_ptr<worker::Worker> start(Side side, size_t sharing) const;
+  Result unless_crowded(Result result) const;
 
   const GateOptions* options_;
   std::string device_;
   size_t processes_;
   BySide<std::optional<worker::Greeting>> greetings_;
 };
+
+std::string network_id(const NetworkRun& run);
 
 // Enough for a look's pairs to start together, if the device has the room. A CPU gains nothing by that.
 size_t default_processes(const DeviceInfo& device, size_t host_threads);

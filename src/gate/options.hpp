@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,7 @@ struct Build {
   std::string binary;
   std::vector<std::string> plugins;
   std::string tuning;
+  std::map<std::string, std::string> labels;
 };
 
 struct GateOptions {
@@ -30,7 +32,7 @@ struct GateOptions {
   stats::Criteria criteria;
   bool calibrate = false;  // every case gets all the pairs, and a sensitivity
   // Processes differ by more than samples do, so time is better spent on more pairs.
-  harness::Effort effort{.check = false, .costs = false, .max_seconds = 0.01};
+  harness::Effort effort{.check = false, .costs = false, .max_seconds = 0.01, .floor = false};
   // How many timing processes may be open at once: 1 or an even number. If unset, the device decides.
   std::optional<int> processes;
   uint64_t order_seed = 0;

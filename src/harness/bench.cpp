@@ -7,6 +7,37 @@
 #include "stats/samples.hpp"
 
 namespace lb::harness {
+namespace {
+
+struct Tally {
+  std::vector<double> us, clocks;
+  int throttled = 0;
+  double seconds = 0;
+
+  void add(const Sample& sample, double its_seconds) {
+    us.push_back(sample.microseconds);
+    clocks.push_back(sample.sm_clock_mhz);
+    throttled += sample.throttled ? 1 : 0;
+    seconds += its_seconds;
+  }
+
+  Timing timing() const {
+    Timing summary = stats::summarise(us);
+    summary.sm_clock_mhz = static_cast<int>(stats::median(clocks));
+    summary.throttled_samples = throttled;
+    return summary;
+  }
+};
+
+bool is_hopeless(const Tally& calm, const Tally& all, const Effort& effort) {
+  // Several of the scheduler's time slices.
+  constexpr double kLeastSeconds = 0.02;
+  if (!effort.retakes) return all.us.size() > calm.us.size() && std::ssize(all.us) >= effort.min_samples;
+  return std::ssize(all.us) - std::ssize(calm.us) >= 2 * int64_t{effort.min_samples} &&
+         all.seconds - calm.seconds >= std::max(kLeastSeconds, 3 * effort.max_seconds);
+}
+
+}  // namespace
 
 Bench::Bench(Device& device, TimingMode mode, StageListener listener, ActivityMeter meter)
     : device_(&device),
@@ -43,25 +74,30 @@ Timing Bench::time(Sampler& sampler, const Effort& effort, const std::function<v
   // A raised time cap must be able to buy more samples.
   rule.max_samples = std::max(
       {rule.max_samples, rule.min_samples, static_cast<int>(std::min(1000.0, effort.max_seconds * 1e3))});
-  std::vector<double> samples, clocks;
-  int throttled = 0;
+  Tally calm, all;
   const std::string config = stage_;
-  double seconds = 0;
   do {
     if (before_sample) before_sample();
     stay(config);
     const Stopwatch elapsed;
     const Sample sample = sampler.take();
-    seconds += elapsed.seconds();
-    samples.push_back(sample.microseconds);
-    clocks.push_back(sample.sm_clock_mhz);
-    throttled += sample.throttled ? 1 : 0;
-  } while (!rule.is_met(samples, seconds));
+    const double seconds = elapsed.seconds();
+    all.add(sample, seconds);
+    if (!sample.disturbed) calm.add(sample, seconds);
+  } while (!rule.is_met(calm.us, calm.seconds) && !is_hopeless(calm, all, effort));
 
-  Timing timing = stats::summarise(std::move(samples));
-  timing.sm_clock_mhz = static_cast<int>(stats::median(std::move(clocks)));
-  timing.throttled_samples = throttled;
-  return timing;
+  if (std::ssize(calm.us) >= effort.min_samples) return calm.timing();
+  ++disturbances_;
+  return all.timing();
+}
+
+double Bench::cost_us(TimedWork work, const Effort& effort, const std::function<void()>& after_warm_up) {
+  // Every build has taken samples of a brief timing's length for these, and longer ones would read lower.
+  const auto brief_samples = sampler(std::move(work), Effort::brief());
+  after_warm_up();
+  Effort shorter = effort;
+  shorter.max_seconds /= 3;
+  return time(*brief_samples, shorter).median;
 }
 
 Activity Bench::activity(const TimedWork& work, const std::function<void()>& renew) {
@@ -89,12 +125,12 @@ Activity Bench::activity(const TimedWork& work, const std::function<void()>& ren
   return {meter_(launch_all, kLaunches), wall_us};
 }
 
-double Bench::build_us(ProductEntry& entry) {
-  if (!entry.build_us) {
-    const TimedWork work{.enqueue = [&] { entry.build(); }, .synchronises = entry.part->waits};
-    entry.build_us = time(*sampler(work, Effort::brief()), Effort::brief()).median;
-  }
-  return *entry.build_us;
+double Bench::build_us(ProductEntry& entry, const Effort& effort) {
+  if (entry.build_us) return *entry.build_us;
+  const int before = disturbances_;
+  const double us = cost_us({.enqueue = [&] { entry.build(); }, .synchronises = entry.part->waits}, effort);
+  if (disturbances_ == before) entry.build_us = us;
+  return us;
 }
 
 }  // namespace lb::harness

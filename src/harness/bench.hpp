@@ -38,14 +38,20 @@ class Bench {
   void leave();
 
   std::unique_ptr<Sampler> sampler(TimedWork work, const Effort& effort);
-  // What `before_sample` does counts toward neither the samples nor the effort's time.
+  // What `before_sample` does counts toward neither the samples nor the effort's time. Disturbed samples are
+  // left out, unless too few others come.
   Timing time(Sampler& sampler, const Effort& effort, const std::function<void()>& before_sample = {});
+  // The median time of work that is done once for many launches. `after_warm_up` runs before the samples.
+  double cost_us(
+      TimedWork work, const Effort& effort, const std::function<void()>& after_warm_up = [] {});
+  // How many timings so far had to keep disturbed samples.
+  int disturbances() const { return disturbances_; }
   bool meters_activity() const { return static_cast<bool>(meter_); }
   // Of direct launches, each from an idle device. `renew` gives them other inputs.
   Activity activity(
       const TimedWork& work, const std::function<void()>& renew = [] {});
-  // Timed once, then remembered. Its sources must be built.
-  double build_us(ProductEntry& entry);
+  // Remembered once it is timed undisturbed. Its sources must be built.
+  double build_us(ProductEntry& entry, const Effort& effort);
 
  private:
   Device* device_;
@@ -56,6 +62,7 @@ class Bench {
   Stopwatch since_entering_;
   Random chance_;
   SpareTime spare_time_;
+  int disturbances_ = 0;
 };
 
 }  // namespace lb::harness

@@ -16,6 +16,7 @@ struct Effort {
   // 0.6%.
   int launches = 48;
   bool audit = true;  // with `time`: outputs of the timing's own launches are compared, even without `check`
+  bool retakes = true;  // with `time`: samples that other work disturbed are taken again
 
   // About a millisecond of a short kernel, unchecked: enough to rank candidates.
   static Effort brief() {
@@ -23,6 +24,10 @@ struct Effort {
   }
   static Effort check_only() { return {.time = false}; }
   static Effort time_only() { return {.check = false, .costs = false}; }
+  // One sample, whose time nobody needs.
+  static Effort rehearsal() {
+    return {.check = false, .costs = false, .min_samples = 1, .max_seconds = 0, .retakes = false};
+  }
 };
 
 }  // namespace lb::harness

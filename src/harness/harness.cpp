@@ -75,7 +75,9 @@ Result Harness::measure(const reference::Posed& posed, const Variant& variant, c
     Result result = blank;
     evidence_ = {};
     try {
+      const int disturbances = bench_.disturbances();
       run(attempt, result);
+      result.disturbed = bench_.disturbances() > disturbances;
       return result;
     } catch (const WrongAnswer& finding) {
       mark_failed(result, Status::wrong, finding.what());

@@ -14,7 +14,7 @@ constexpr std::byte kJunk{0x5A};
 }  // namespace
 
 LoadedPlan::LoadedPlan(Bench& bench, CaseData& data, ReadyPlan& plan, reference::Fill fill,
-                       Evidence& evidence, Result* costs)
+                       Evidence& evidence, const std::function<void()>& after_packing)
     : bench_(&bench), data_(&data), plan_(&plan), evidence_(&evidence), seal_(bench.device()) {
   bench.leave();
   fill_ = &data.fill(fill, plan.traits().numerics);
@@ -25,23 +25,12 @@ LoadedPlan::LoadedPlan(Bench& bench, CaseData& data, ReadyPlan& plan, reference:
   // A one_shot launch builds its maps anew, and need not build the same bits.
   seal_.add(joined(
       {inputs.named(Which::parameters), plan.given(), plan.is_one_shot() ? NamedBuffers{} : plan.maps()}));
-  pack(costs);
+  bench.enter(plan.config());
+  plan.bind(inputs, data.outputs());
+  if (after_packing) after_packing();
+  bench.device().synchronise();
   inputs.copy(fill_->uploaded(), Which::activations);
   seal_.add(joined({inputs.named(Which::activations), plan.packed()}));
-}
-
-void LoadedPlan::pack(Result* costs) {
-  bench_->enter(plan_->config());
-  plan_->bind(data_->inputs(), data_->outputs());
-  if (costs != nullptr && plan_->traits().packs) {
-    const ProfilerRange range("costs");
-    const auto sampler = bench_->sampler({[&] { plan_->pack(); }}, Effort::brief());
-    plan_->poison_packed();
-    costs->pack_us = bench_->time(*sampler, Effort::brief()).median;
-    if (bench_->meters_activity())
-      costs->pack_activity_us = bench_->activity({[&] { plan_->pack(); }}).gpu_us;
-  }
-  bench_->device().synchronise();
 }
 
 void LoadedPlan::launch_directly() {

@@ -12,9 +12,9 @@ namespace lb::harness {
 // A plan with one fill in its inputs and that fill's weights packed. Any finding throws WrongAnswer.
 class LoadedPlan {
  public:
-  // With `costs`, packing is timed into it, and the launches use what the timed packing wrote.
+  // `after_packing` may pack again, to time that; the launches use what it wrote.
   LoadedPlan(Bench& bench, CaseData& data, ReadyPlan& plan, reference::Fill fill, Evidence& evidence,
-             Result* costs = nullptr);
+             const std::function<void()>& after_packing = {});
   LoadedPlan(const LoadedPlan&) = delete;
   LoadedPlan& operator=(const LoadedPlan&) = delete;
 
@@ -39,7 +39,6 @@ class LoadedPlan {
   void finish();
 
  private:
-  void pack(Result* costs);
   void record();
   void replay();
   void spoil_part(const Buffer& buffer, std::byte value);

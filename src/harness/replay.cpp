@@ -47,6 +47,7 @@ void enqueue_steps(std::deque<LiveStep>& steps, latticebench::MapBuild& build, l
 
 Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions& options) {
   Replay replay;
+  const int disturbances = bench.disturbances();
   std::set<ProductEntry*> seen;
   std::vector<SlidingWork::Part> parts;
   std::vector<latticebench::Map> maps;
@@ -61,7 +62,7 @@ Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions
       if (!seen.insert(entry.get()).second) continue;
       if (std::ranges::count(step.plan.library_map(), entry->part) == 0)
         step.own_products.push_back(entry.get());
-      maps_us += bench.build_us(*entry);
+      maps_us += bench.build_us(*entry, options.effort);
     }
   }
   latticebench::MapBuild build(maps, bench.device().info().kind);
@@ -70,6 +71,7 @@ Replay time_steps(Bench& bench, std::deque<LiveStep>& steps, const ReplayOptions
   replay.time_us = SlidingWork(
                        bench, parts, [&] { enqueue_steps(steps, build, stream, options); }, synchronises)
                        .time(options.effort);
+  replay.disturbed = bench.disturbances() > disturbances;
   bench.leave();
   for (const LiveStep& step : steps) {
     check_guard_bands(joined({step.outputs.named(), step.tape.stages(), step.plan.all_buffers()}));

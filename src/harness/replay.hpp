@@ -21,6 +21,7 @@ struct Replay {
   Timing time_us;
   // For each step, the separately measured time of the map products that no earlier step uses.
   std::vector<double> new_maps_us;
+  bool disturbed = false;
 };
 
 }  // namespace lb::harness

@@ -20,6 +20,12 @@ void launch_many_times(LoadedPlan& loaded, int launches, SpareTime& spare) {
   for (; done + 2 <= launches && spare.is_left(); done += 2) spare.spend([&] { loaded.launch_again(2); });
 }
 
+int64_t bytes_of(const std::vector<Buffer*>& buffers) {
+  int64_t bytes = 0;
+  for (const Buffer* buffer : buffers) bytes += static_cast<int64_t>(buffer->bytes());
+  return bytes;
+}
+
 }  // namespace
 
 Trial::Trial(Bench& bench, CaseData& data, Evidence& evidence, ProductStore& store, const Problem& problem,
@@ -40,9 +46,11 @@ void Trial::complete(const Effort& effort, Result& result) {
   const bool checks = effort.check && !effort.once;
   const bool has_costs = effort.time && effort.costs;
   if (checks) launch_on_other_fills();
-  if (has_costs) measure_map_costs(result);
+  if (has_costs) measure_map_costs(effort, result);
 
-  LoadedPlan real = load(Fill::real, has_costs ? &result : nullptr);
+  LoadedPlan real = load(Fill::real, [&] {
+    if (has_costs && plan_.traits().packs) measure_packing(effort, result);
+  });
   // Before the many launches, which would lower a GPU's clock, and while the real fill is as new to the
   // variant as the unchecked inputs around it.
   if (effort.time) result.time_us = real.time(effort);
@@ -71,7 +79,9 @@ void Trial::check_briefly() {
   real.finish();
 }
 
-LoadedPlan Trial::load(Fill fill, Result* costs) { return {*bench_, *data_, plan_, fill, *evidence_, costs}; }
+LoadedPlan Trial::load(Fill fill, const std::function<void()>& after_packing) {
+  return {*bench_, *data_, plan_, fill, *evidence_, after_packing};
+}
 
 // A plain mistake shows here, where it is easiest to name.
 void Trial::launch_on_other_fills() {
@@ -121,8 +131,10 @@ void Trial::describe(Result& result) const {
   result.workspace_bytes = own.workspace + static_cast<int64_t>(plan_.traits().workspace_bytes);
   result.packed_bytes = own.packed + static_cast<int64_t>(plan_.traits().packed_bytes);
   result.schedule_bytes = own.schedule;
+  result.schedule_scratch_bytes = 0;
   for (const auto& entry : plan_.products()) {
-    for (const Buffer* buffer : entry->kept) result.schedule_bytes += static_cast<int64_t>(buffer->bytes());
+    result.schedule_bytes += bytes_of(entry->kept);
+    *result.schedule_scratch_bytes += bytes_of(entry->scratch);
   }
   const int bits = result.numerics.accumulator_bits;
   if (bits < kFewestAccumulatorBits) {
@@ -132,17 +144,24 @@ void Trial::describe(Result& result) const {
   }
 }
 
-void Trial::measure_map_costs(Result& result) {
+void Trial::measure_map_costs(const Effort& effort, Result& result) {
   const ProfilerRange range("costs");
   bench_->enter(config());
   for (const auto& entry : plan_.products()) {
-    const double microseconds = bench_->build_us(*entry);
+    const double microseconds = bench_->build_us(*entry, effort);
     result.schedule_parts_us[entry->name()] += microseconds;
     result.shared_products_us[entry->id] = microseconds;
     // A one_shot time leaves nothing out.
     if (result.layer.pass != Pass::one_shot) result.schedule_us += microseconds;
   }
   result.executed_flop = plan_.executed_flop().value_or(result.useful_flop);
+}
+
+void Trial::measure_packing(const Effort& effort, Result& result) {
+  const ProfilerRange range("costs");
+  const TimedWork packing{[&] { plan_.pack(); }};
+  result.pack_us = bench_->cost_us(packing, effort, [&] { plan_.poison_packed(); });
+  if (bench_->meters_activity()) result.pack_activity_us = bench_->activity(packing).gpu_us;
 }
 
 }  // namespace lb::harness

@@ -26,11 +26,12 @@ class Trial {
   void check_briefly();
 
  private:
-  LoadedPlan load(reference::Fill fill, Result* costs = nullptr);
+  LoadedPlan load(reference::Fill fill, const std::function<void()>& after_packing = {});
   void launch_on_other_fills();
   void check_exact_fill(const Effort& effort);
   void check_real_fill(LoadedPlan& real, const Effort& effort) const;
-  void measure_map_costs(Result& result);
+  void measure_map_costs(const Effort& effort, Result& result);
+  void measure_packing(const Effort& effort, Result& result);
   std::string weakness();
 
   Bench* bench_;

@@ -22,15 +22,23 @@ Json judgement_json(const stats::Judgement& one, stats::Method method) {
   Json json;
   json["id"] = one.id;
   json["verdict"] = name_of(one.verdict);
-  if (one.base_us != 0) json["base_us"] = rounded_json(one.base_us);
-  if (one.new_us != 0) json["new_us"] = rounded_json(one.new_us);
-  if (one.change) {
+  if (one.base_us != 0 || one.new_us != 0) {
+    json["base_us"] = rounded_json(one.base_us);
+    json["new_us"] = rounded_json(one.new_us);
+  }
+  if (one.change && !is_time(one.cost)) {
+    json["base_bytes"] = one.base_bytes;
+    json["new_bytes"] = one.new_bytes;
+    json["ratio"] = rounded_json(one.change->ratio);
+    json["limit"] = rounded_json(one.change->limit);
+  } else if (one.change) {
     json["ratio"] = rounded_json(one.change->ratio);
     json["interval"] = Json::array({rounded_json(one.change->low), rounded_json(one.change->high)});
     json["limit"] = rounded_json(one.change->limit);
     json["p_slower"] = rounded_json(one.change->p_slower);
     json[method == stats::Method::stored ? "runs" : "pairs"] = one.change->count;
   }
+  json["cost"] = name_of(one.cost);
   if (!one.base_config.empty()) json["base_config"] = one.base_config;
   if (!one.new_config.empty()) json["new_config"] = one.new_config;
   if (one.base_numerics != Numerics()) json["base_roundings"] = one.base_numerics;

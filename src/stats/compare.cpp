@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <deque>
 #include <map>
 #include <set>
 
 #include "core/text.hpp"
-#include "stats/decision.hpp"
+#include "stats/lines.hpp"
 #include "stats/matching.hpp"
-#include "stats/samples.hpp"
-#include "stats/waivers.hpp"
+#include "stats/unpaired.hpp"
 
 namespace lb::stats {
 namespace {
@@ -22,24 +21,15 @@ struct StoredCase {
   Repeats base, candidate;
 };
 
-// The logarithms of a case's medians, or of their means over the cases.
-struct LogTimes {
-  std::vector<double> base, candidate;
-};
+// Each run's results, or its replays in their form.
+using Side = std::vector<const std::vector<Result>*>;
 
-// The variance of one process's log time.
-struct Variance {
-  double value = 0;
-  double freedom = 0;
-};
-
-std::vector<StoredCase> gather_cases(const std::vector<ResultFile>& base,
-                                     const std::vector<ResultFile>& candidate) {
+std::vector<StoredCase> gather_cases(const Side& base, const Side& candidate) {
   std::vector<StoredCase> cases;
   std::map<std::string, size_t> places;
-  const auto gather = [&](const std::vector<ResultFile>& runs, Repeats StoredCase::*side) {
+  const auto gather = [&](const Side& runs, Repeats StoredCase::*side) {
     for (size_t run = 0; run < runs.size(); ++run) {
-      for (const Result& result : runs[run].results) {
+      for (const Result& result : *runs[run]) {
         const auto [place, is_new] = places.emplace(result.id, cases.size());
         if (is_new) cases.push_back({Repeats(base.size()), Repeats(candidate.size())});
         (cases[place->second].*side)[run] = &result;
@@ -70,93 +60,137 @@ std::optional<Judgement> judge_repeats(const StoredCase& stored) {
   return judge_statuses(base, candidate);
 }
 
-std::vector<double> log_medians(const Repeats& repeats) {
+Repeats timed_repeats(Repeats repeats) {
+  std::erase_if(repeats, [](const Result* result) { return result == nullptr || median_us(*result) <= 0; });
+  return repeats;
+}
+
+std::vector<double> calm_logs(const Repeats& repeats, Cost cost) {
   std::vector<double> logs;
   for (const Result* result : repeats) {
-    if (result != nullptr && median_us(*result) > 0) logs.push_back(std::log(result->time_us->median));
+    if (!result->disturbed) logs.push_back(std::log(line_us(*result, cost)));
   }
   return logs;
 }
 
-Variance observed_variance(const LogTimes& times) {
-  const Trimmed base = trim(times.base);
-  const Trimmed candidate = trim(times.candidate);
-  const double freedom = base.kept + candidate.kept - 2;
-  return {freedom > 0 ? (base.squares + candidate.squares) / freedom : 0, freedom};
-}
-
-// A few runs say little about one case's noise, so the typical case lends it a little of its own.
-Variance typical_variance(const std::map<size_t, LogTimes>& cases) {
-  constexpr double kMostFreedomLent = 4;
-  std::vector<double> variances;
-  double freedom = 0;
-  for (const auto& [index, times] : cases) {
-    const Variance own = observed_variance(times);
-    if (own.freedom == 0) continue;
-    if (!variances.empty()) freedom += own.freedom;
-    // The median of a sample variance lies under the true one by Wilson and Hilferty's factor.
-    variances.push_back(own.value / std::pow(1 - 2 / (9 * own.freedom), 3));
+// Repeats of a run choose other winners by chance. This keeps the runs of the configuration that both sides
+// chose most often, and none if they share none.
+StoredCase of_one_config(const StoredCase& timed) {
+  const auto with = [](Repeats repeats, const std::string& config) {
+    std::erase_if(repeats, [&](const Result* result) { return result->config != config; });
+    return repeats;
+  };
+  const auto runs = [](const StoredCase& one) { return std::min(one.base.size(), one.candidate.size()); };
+  StoredCase most;
+  for (const Result* result : timed.base) {
+    const StoredCase like{with(timed.base, result->config), with(timed.candidate, result->config)};
+    if (runs(like) > runs(most)) most = like;
   }
-  return {median(variances), std::min(freedom, kMostFreedomLent)};
+  return most;
 }
 
-Estimate estimate_difference(const LogTimes& times, const Variance& lent, const Criteria& criteria) {
-  const Variance own = observed_variance(times);
-  Variance used{criteria.assumed_noise * criteria.assumed_noise, std::numeric_limits<double>::infinity()};
-  // With one degree of freedom, not even a doubled time would regress.
-  if (const double freedom = own.freedom + lent.freedom; freedom >= 2) {
-    used = {std::max(own.value, (own.value * own.freedom + lent.value * lent.freedom) / freedom), freedom};
-  }
-  const Trimmed base = trim(times.base);
-  const Trimmed candidate = trim(times.candidate);
-  return {candidate.mean - base.mean, std::sqrt(used.value * (1.0 / base.kept + 1.0 / candidate.kept)),
-          used.freedom};
-}
+// Gathers a comparison's lines, and the times that are to decide them.
+class Lines {
+ public:
+  explicit Lines(Comparison& comparison) : comparison_(&comparison) {}
 
-int fewer_runs(const LogTimes& times) {
-  return static_cast<int>(std::min(times.base.size(), times.candidate.size()));
-}
-
-// Each run's mean over the cases, as far as all of them have runs.
-std::optional<LogTimes> means_by_run(const std::vector<Judgement>& cases,
-                                     const std::map<size_t, LogTimes>& timed) {
-  const auto members = static_cast<double>(std::count_if(cases.begin(), cases.end(), is_in_mean));
-  std::optional<LogTimes> means;
-  for (const auto& [index, times] : timed) {
-    if (!is_in_mean(cases[index])) continue;
-    if (!means) means = {std::vector<double>(times.base.size()), std::vector<double>(times.candidate.size())};
-    for (const auto side : {&LogTimes::base, &LogTimes::candidate}) {
-      std::vector<double>& sums = (*means).*side;
-      sums.resize(std::min(sums.size(), (times.*side).size()));
-      for (size_t run = 0; run < sums.size(); ++run) sums[run] += (times.*side)[run] / members;
+  void add_result(const StoredCase& stored) {
+    StoredCase timed;
+    std::optional<Judgement> launch = match(stored, timed);
+    if (!launch) return;
+    if (launch->verdict != Verdict::inconclusive) return add(*launch, {});
+    const StoredCase like = of_one_config(timed);
+    if (like.base.empty()) {
+      launch->note = kOtherConfigNote;
+      return add(*launch, timed);
+    }
+    launch->base_config = launch->new_config = like.base.front()->config;
+    add(*launch, timed);
+    for (const Judgement& line :
+         lines_of_config(*launch, *like.base.front(), *like.candidate.front(), comparison_->criteria)) {
+      add(line, like);
     }
   }
-  return means;
+
+  void add_network(const StoredCase& stored, const std::string& note) {
+    StoredCase timed;
+    std::optional<Judgement> line = match(stored, timed);
+    if (!line) return;
+    line->cost = Cost::replayed_us;
+    if (line->verdict == Verdict::inconclusive) line->note = note;
+    add(*line, timed);
+  }
+
+  void add(Judgement line, const StoredCase& timed) {
+    if (!is_asked_for(line, comparison_->criteria)) return;
+    if (line.verdict == Verdict::inconclusive) {
+      LogTimes times{calm_logs(timed.base, line.cost), calm_logs(timed.candidate, line.cost)};
+      if (times.base.empty() || times.candidate.empty()) {
+        line.note = kDisturbedNote;
+      } else {
+        times_.emplace(comparison_->cases.size(), std::move(times));
+      }
+    }
+    comparison_->cases.push_back(std::move(line));
+  }
+
+  // By index among the comparison's cases.
+  const std::map<size_t, LogTimes>& times() const { return times_; }
+
+ private:
+  // Inconclusive if `timed` has runs of both sides.
+  static std::optional<Judgement> match(const StoredCase& stored, StoredCase& timed) {
+    std::optional<Judgement> line = judge_repeats(stored);
+    timed = {timed_repeats(stored.base), timed_repeats(stored.candidate)};
+    if (line && line->verdict == Verdict::inconclusive && (timed.base.empty() || timed.candidate.empty())) {
+      line->verdict = timed.base.empty() ? Verdict::unmatched : Verdict::missing;
+      line->note = timed.base.empty() ? "the base has no time" : "now it has no time";
+    }
+    return line;
+  }
+
+  Comparison* comparison_;
+  std::map<size_t, LogTimes> times_;
+};
+
+Side results_of(const std::vector<ResultFile>& runs) {
+  Side side;
+  for (const ResultFile& run : runs) side.push_back(&run.results);
+  return side;
 }
 
-void judge_stored_times(Comparison& comparison, const std::map<size_t, LogTimes>& timed) {
-  const Criteria& criteria = comparison.criteria;
-  const Levels levels = corrected_levels(criteria, timed.size(), 1);
-  const Variance lent = typical_variance(timed);
-  bool assumed = false;
-  for (const auto& [index, times] : timed) {
-    Judgement& one = comparison.cases[index];
-    one.base_us = std::exp(trim(times.base).mean);
-    one.new_us = std::exp(trim(times.candidate).mean);
-    const Estimate estimate = estimate_difference(times, lent, criteria);
-    decide(one, estimate, log_limit(criteria, one.base_us), levels, fewer_runs(times));
-    assumed = assumed || std::isinf(estimate.freedom);
+// The variant and configuration of each of the network's launches, in the first run that has it.
+std::vector<std::string> kernels_of(const std::vector<ResultFile>& runs, const std::string& id) {
+  std::vector<std::string> kernels;
+  for (const ResultFile& run : runs) {
+    const auto network = std::ranges::find(run.networks, id, network_id);
+    if (network == run.networks.end()) continue;
+    for (const std::string& chosen : network->chosen) {
+      const auto result = std::ranges::find(run.results, chosen, &Result::id);
+      kernels.push_back(result == run.results.end() ? chosen : result->variant + "/" + result->config);
+    }
+    break;
   }
-  if (assumed) {
-    comparison.notes.push_back(
-        text("Too few runs to see the noise between processes, so {:g}% is assumed (--noise). That shows a "
-             "gross change; to pass cases, give a folder of three or more runs a side.",
-             100 * criteria.assumed_noise));
-  }
-  apply_waivers(comparison);
-  if (const std::optional<LogTimes> means = means_by_run(comparison.cases, timed)) {
-    comparison.geometric_mean = judge_mean(comparison.cases, estimate_difference(*means, {}, criteria),
-                                           criteria, levels, fewer_runs(*means));
+  return kernels;
+}
+
+void add_networks(Lines& lines, const std::vector<ResultFile>& base,
+                  const std::vector<ResultFile>& candidate) {
+  std::deque<std::vector<Result>> replays;
+  const auto replays_of = [&](const std::vector<ResultFile>& runs) {
+    Side side;
+    for (const ResultFile& run : runs) {
+      side.push_back(&replays.emplace_back());
+      for (const NetworkTotal& network : run.networks)
+        replays.back().push_back(
+            replay_as_result(network_id(network), network.replayed_us, network.disturbed));
+    }
+    return side;
+  };
+  for (const StoredCase& stored : gather_cases(replays_of(base), replays_of(candidate))) {
+    const Result* last = stored.candidate.back();
+    const std::string id = last != nullptr ? last->case_id : "";
+    lines.add_network(stored, changed_launches_note(kernels_of(base, id), kernels_of(candidate, id)));
   }
 }
 
@@ -183,7 +217,9 @@ void require_checked(const std::vector<ResultFile>& runs, const char* side) {
 }
 
 // A case that the base did not run either would otherwise look guarded.
-void add_unrun_cases(std::vector<Judgement>& judged, const std::vector<ResultFile>& candidate) {
+std::vector<Judgement> unrun_lines(const std::vector<Judgement>& judged,
+                                   const std::vector<ResultFile>& candidate) {
+  std::vector<Judgement> unrun;
   std::set<std::string> told;
   for (const Judgement& one : judged) {
     if (one.verdict == Verdict::missing || one.verdict == Verdict::failed) told.insert(one.case_id);
@@ -191,42 +227,33 @@ void add_unrun_cases(std::vector<Judgement>& judged, const std::vector<ResultFil
   for (const ResultFile& run : candidate) {
     for (const std::string& id : unrun_cases(run.results)) {
       if (told.insert(id).second)
-        judged.push_back({.id = id, .case_id = id, .verdict = Verdict::missing, .note = "no variant ran it"});
+        unrun.push_back({.id = id, .case_id = id, .verdict = Verdict::missing, .note = "no variant ran it"});
     }
   }
+  return unrun;
 }
 
 }  // namespace
 
 Comparison compare_runs(const std::vector<ResultFile>& base, const std::vector<ResultFile>& candidate,
                         const Criteria& criteria) {
-  Comparison comparison{Method::stored, criteria, base.at(0).environment, candidate.at(0).environment};
+  Comparison comparison =
+      begin_comparison(Method::stored, criteria, base.at(0).environment, candidate.at(0).environment);
   if (const auto difference = conditions_differ(comparison.base, comparison.candidate)) {
     throw InputError("cannot compare results of " + *difference);
   }
   require_checked(base, "base");
   require_checked(candidate, "new");
-  comparison.notes = environment_notes(comparison.base, comparison.candidate);
   note_mixed_commits(comparison, base, "base");
   note_mixed_commits(comparison, candidate, "new");
 
-  std::map<size_t, LogTimes> timed;  // by index among the cases
-  for (const StoredCase& stored : gather_cases(base, candidate)) {
-    std::optional<Judgement> one = judge_repeats(stored);
-    if (!one) continue;
-    if (one->verdict == Verdict::inconclusive) {
-      LogTimes times{log_medians(stored.base), log_medians(stored.candidate)};
-      if (times.base.empty() || times.candidate.empty()) {
-        one->verdict = times.base.empty() ? Verdict::unmatched : Verdict::missing;
-        one->note = times.base.empty() ? "the base has no time" : "now it has no time";
-      } else {
-        timed.emplace(comparison.cases.size(), std::move(times));
-      }
-    }
-    comparison.cases.push_back(std::move(*one));
-  }
-  add_unrun_cases(comparison.cases, candidate);
-  judge_stored_times(comparison, timed);
+  Lines lines(comparison);
+  for (const StoredCase& stored : gather_cases(results_of(base), results_of(candidate)))
+    lines.add_result(stored);
+  add_networks(lines, base, candidate);
+  for (const Judgement& unrun : unrun_lines(comparison.cases, candidate)) lines.add(unrun, {});
+  require_asked_lines(comparison);
+  judge_unpaired(comparison, lines.times());
   return comparison;
 }
 

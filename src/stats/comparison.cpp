@@ -22,7 +22,8 @@ Verdict Comparison::overall() const {
   for (const Verdict verdict : {Verdict::regressed, Verdict::inconclusive}) {
     if (count(verdict) > 0 || (geometric_mean && geometric_mean->verdict == verdict)) return verdict;
   }
-  return geometric_mean || waived() > 0 ? Verdict::passed : Verdict::inconclusive;
+  const auto is_judged = [](const Judgement& one) { return one.change || one.waiver; };
+  return std::ranges::any_of(cases, is_judged) ? Verdict::passed : Verdict::inconclusive;
 }
 
 ExitStatus exit_status(const Comparison& comparison, OnInconclusive policy) {

@@ -17,7 +17,7 @@ LB_ENUM_NAMES(Verdict, "failed", "missing", "regressed", "inconclusive", "improv
 
 // Excuses the regressed, inconclusive or missing cases that match; never a failed one.
 struct Waiver {
-  std::string pattern;  // a glob on result ids or case ids
+  std::string pattern;  // a glob on the ids of lines or cases
   std::string reason;
   std::string expires;          // YYYY-MM-DD, the last day on which it holds
   std::optional<double> up_to;  // the largest slowdown that it excuses, as a fraction
@@ -26,13 +26,15 @@ struct Waiver {
 struct Criteria {
   // A slowdown counts if it exceeds both.
   double min_effect = 0.05;
-  double min_effect_us = 1;
+  double min_effect_us = 0.1;
   std::optional<double> min_mean_effect;  // for the geometric mean, in place of the cases' own
-  double false_alarm = 0.01;              // the chance of any false regression, over all cases and looks
+  double false_alarm = 0.001;             // the chance of any false regression, over all lines and looks
   double false_pass = 0.05;               // the chance that a case slower by the minimum effect passes
   double assumed_noise = 0.03;            // of one process, where stored runs are too few to show it
   std::vector<Waiver> waivers;
-  std::string today;  // YYYY-MM-DD
+  std::string today;                // YYYY-MM-DD
+  bool floor_follows_timer = true;  // so min_effect_us is yet to be set
+  std::vector<std::string> only;    // globs on the ids of the lines to judge; all if empty
 };
 
 // New time over base time.
@@ -72,6 +74,7 @@ struct Judgement {
   PairedTimes pairs;  // all that a gate measured
   // The declared roundings. An older build or file tells none.
   Numerics base_numerics, new_numerics;
+  std::string variant;  // empty for a network, and for a case that none ran
 
   bool changes_roundings() const { return base_us > 0 && new_us > 0 && base_numerics != new_numerics; }
 };
@@ -84,13 +87,13 @@ struct Comparison {
   Criteria criteria;
   Environment base, candidate;
   std::vector<Judgement> cases;
-  std::optional<Judgement> geometric_mean;  // of the timed cases that no waiver excuses
+  std::optional<Judgement> geometric_mean;  // of the timed launches that no waiver excuses
   std::vector<std::string> notes;
 
   // Of the cases that are not waived.
   int count(Verdict verdict) const;
   int waived() const;
-  // failed, regressed, inconclusive or passed. With no case timed on both sides nothing passes, and no
+  // failed, regressed, inconclusive or passed. With no line measured on both sides nothing passes, and no
   // waiver excuses a side that ran nothing.
   Verdict overall() const;
 };

@@ -31,6 +31,9 @@ void decide(Judgement& judgement, const Estimate& estimate, double limit, const 
                       .limit = std::exp(limit),
                       .p_slower = p_slower,
                       .count = count};
+  for (double* us : {&judgement.base_us, &judgement.new_us}) {
+    if (*us < kNoWorkUs * (1 + kLeastError)) *us = 0;
+  }
   if (estimate.centre > limit && p_slower < levels.alarm) {
     judgement.verdict = Verdict::regressed;
   } else if (estimate.centre < -limit && 1 - p_slower < levels.alarm) {

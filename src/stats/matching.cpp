@@ -51,7 +51,7 @@ void require_same_input(const Result& first, const Result& second) {
 
 std::optional<Judgement> judge_statuses(const Result* base, const Result* candidate) {
   const Result& either = candidate != nullptr ? *candidate : *base;
-  Judgement judgement{.id = either.id, .case_id = either.case_id};
+  Judgement judgement{.id = either.id, .case_id = either.case_id, .variant = either.variant};
   if (base != nullptr) judgement.base_config = base->config;
   if (candidate != nullptr) judgement.new_config = candidate->config;
   if (base != nullptr) judgement.base_numerics = base->numerics;

@@ -91,6 +91,7 @@ Sensitivity sensitivity_of(const PairedTimes& times, double limit, const Levels&
 PairedTest::PairedTest(Comparison untimed)
     : untimed_(std::move(untimed)),
       times_(untimed_.cases.size()),
+      dropped_(untimed_.cases.size()),
       timed_cases_(untimed_.count(Verdict::inconclusive)) {}
 
 std::vector<size_t> PairedTest::undecided() const {
@@ -104,12 +105,13 @@ std::vector<size_t> PairedTest::undecided() const {
 
 bool PairedTest::wants_pairs(size_t index, const Comparison& so_far) const {
   const size_t pairs = times_[index].base_us.size();
-  if (untimed_.cases[index].verdict != Verdict::inconclusive || pairs >= kLooks.back()) return false;
+  const Judgement& untimed = untimed_.cases[index];
+  if (untimed.verdict != Verdict::inconclusive || dropped_[index] || pairs >= kLooks.back()) return false;
   if (pairs == 0 || untimed_.method == Method::calibration) return true;
   // Under a limit of its own the mean can be open while every case is decided.
   const bool mean_is_open = untimed_.criteria.min_mean_effect && so_far.geometric_mean &&
                             so_far.geometric_mean->verdict == Verdict::inconclusive;
-  return mean_is_open || !is_settled(so_far.cases[index]);
+  return (mean_is_open && untimed.cost == Cost::time_us) || !is_settled(so_far.cases[index]);
 }
 
 void PairedTest::add_pair(size_t index, double base_us, double new_us) {
@@ -121,6 +123,7 @@ void PairedTest::drop(size_t index, Verdict verdict, const std::string& note) {
   untimed_.cases[index].verdict = verdict;
   untimed_.cases[index].note = note;
   times_[index] = {};
+  dropped_[index] = true;
 }
 
 Comparison PairedTest::comparison() const {
@@ -130,7 +133,7 @@ Comparison PairedTest::comparison() const {
     Judgement& one = comparison.cases[i];
     judge_by_looks(one, times_[i], comparison.criteria, levels);
     one.pairs = times_[i];
-    if (one.change && comparison.method == Method::calibration) {
+    if (one.change && is_time(one.cost) && comparison.method == Method::calibration) {
       one.sensitivity = sensitivity_of(times_[i], one.change->limit, levels);
     }
   }

@@ -9,7 +9,7 @@
 namespace lb::stats {
 
 // The numbers of pairs at which cases are judged.
-inline constexpr std::array<size_t, 3> kLooks{5, 10, 20};
+inline constexpr std::array<size_t, 4> kLooks{5, 10, 20, 30};
 
 class PairedTest {
  public:
@@ -30,6 +30,7 @@ class PairedTest {
 
   Comparison untimed_;
   std::vector<PairedTimes> times_;
+  std::vector<bool> dropped_;
   size_t timed_cases_;
 };
 

@@ -37,7 +37,7 @@ bool waiver_names(const Waiver& waiver, const Judgement& one) {
 bool waiver_excuses(const Waiver& waiver, const Judgement& one) {
   if (one.verdict == Verdict::missing) return !waiver.up_to;
   if (one.verdict != Verdict::regressed && one.verdict != Verdict::inconclusive) return false;
-  return !waiver.up_to || !one.change || one.change->ratio <= 1 + *waiver.up_to;
+  return !waiver.up_to || (one.change && one.change->ratio <= 1 + *waiver.up_to);
 }
 
 }  // namespace

@@ -17,15 +17,15 @@ std::string map_name(const Case& one) {
   return text("level {} {}", one.target->steps.size(), geometry_label(one.input.steps.back()));
 }
 
-// Empty if a launch has no result.
-Winners cheapest_together(const NetworkRun& run,
-                          const std::map<std::string, std::vector<const Result*>>& passed) {
+}  // namespace
+
+Winners cheapest_together(const NetworkRun& run, const Rivals& rivals) {
   std::map<std::string, int> launches;
   for (const NetworkLaunch& launch : run.launches) ++launches[launch.case_id];
   std::vector<Contest> contests;
   for (const auto& [case_id, count] : launches) {
-    if (!passed.contains(case_id)) return {};
-    contests.push_back({{count, run.step == kTraining}, passed.at(case_id)});
+    if (!rivals.contains(case_id)) return {};
+    contests.push_back({{count, run.step == kTraining}, rivals.at(case_id)});
   }
   const Choice choice = cheapest_choice(menu_of(contests));
   Winners winners;
@@ -36,23 +36,18 @@ Winners cheapest_together(const NetworkRun& run,
   return winners;
 }
 
-}  // namespace
-
 StepJobs jobs_of(const Winners& winners) {
   StepJobs jobs;
   for (const auto& [case_id, result] : winners) jobs[case_id] = {case_id, result->variant, result->config};
   return jobs;
 }
 
-harness::Replay replay_run(worker::Worker& worker, const NetworkRun& run, const StepJobs& jobs) {
-  // A sample is a whole network, so it takes longer than a layer to gather enough of them.
-  constexpr double kSeconds = 0.2;
-  harness::ReplayOptions options{.packing = run.step == kTraining};
-  options.effort.max_seconds = kSeconds;
+harness::Replay replay_run(worker::Worker& worker, const NetworkRun& run, const StepJobs& jobs,
+                           const harness::Effort& effort) {
   std::vector<worker::Job> steps;
   steps.reserve(run.launches.size());
   for (const NetworkLaunch& launch : run.launches) steps.push_back(jobs.at(launch.case_id));
-  return worker.replay(steps, options);
+  return worker.replay(steps, {.packing = run.step == kTraining, .effort = effort});
 }
 
 NetworkReplay replay_winners(worker::Worker& worker, const Sweep& sweep, const NetworkRun& run,
@@ -75,12 +70,13 @@ NetworkReplay replay_winners(worker::Worker& worker, const Sweep& sweep, const N
     total.maps_us += us;
   }
   total.replayed_us = replay.time_us.median;
+  total.disturbed = replay.disturbed;
   return {total};
 }
 
 std::vector<NetworkReplay> replay_networks(worker::Worker& worker, const Sweep& sweep,
                                            const std::vector<Result>& results) {
-  std::map<std::string, std::vector<const Result*>> passed;
+  Rivals passed;
   for (const Result& result : results) {
     // A peer's time includes Python, and so would the whole replay's.
     if (is_sound(result) && result.time_us && result.peer.empty()) passed[result.case_id].push_back(&result);

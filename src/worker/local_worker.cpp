@@ -86,8 +86,10 @@ class LocalWorker : public Worker {
       announce(named(blank, job, one));
       result = harness_.measure(posed, variant, job.configs, effort);
       result.input_digest = digest;
+      if (result.time_us && effort.check && greeting_.environment.timer_us == 0)
+        greeting_.environment.timer_us = device().timer_us();
       if (result.time_us && effort.costs && effort.floor)
-        result.floor_us = harness::floor_us(posed.problem, device(), greeting_.environment);
+        result.floor_us = floors_.us(posed.problem, device(), greeting_.environment);
     } catch (const std::bad_alloc&) {
       forget();
       result.status = Status::out_of_memory;
@@ -159,6 +161,7 @@ class LocalWorker : public Worker {
   CaseLoader loader_;
   OpenedDevice opened_;
   harness::Harness harness_;
+  harness::Floors floors_;
   std::map<std::string, const Case*> cases_;
   std::string cloud_;  // whose rows and map products are being kept
   Greeting greeting_;

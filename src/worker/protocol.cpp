@@ -46,6 +46,7 @@ void list_fields(const Fields& fields, harness::Effort& effort) {
   fields.written_with(Fields::Digits::all).required("max_seconds", effort.max_seconds);
   fields.optional("once", effort.once);
   fields.optional("audit", effort.audit);
+  fields.optional("retakes", effort.retakes);
   fields.optional("launches", effort.launches);
 }
 
@@ -60,6 +61,7 @@ void list_fields(const Fields& fields, harness::Replay& replay) {
   fields.optional("reason", replay.reason);
   fields.written_if(replay.status == Status::passed).optional("time_us", replay.time_us);
   fields.written_with(Fields::Digits::all).optional("new_maps_us", replay.new_maps_us);
+  fields.unless_blank("disturbed", replay.disturbed);
 }
 
 }  // namespace lb

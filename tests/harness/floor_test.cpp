@@ -13,9 +13,9 @@ TEST_CASE("the floor is the slower of moving the bytes and doing the FLOP") {
                         1};
   const auto device = open_device(DeviceKind::cpu);
   Environment known{.copy_bytes_per_s = 1e6, .matrix_flop_per_s = {{"fp32", 1e6}}};
-  CHECK(harness::floor_us(problem, *device, known) == Approx(least_bytes(problem)));
+  CHECK(harness::Floors().us(problem, *device, known) == Approx(least_bytes(problem)));
   known.copy_bytes_per_s = 1e9;
-  CHECK(harness::floor_us(problem, *device, known) == Approx(200));
+  CHECK(harness::Floors().us(problem, *device, known) == Approx(200));
 }
 
 }  // namespace lb::test

@@ -13,6 +13,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "device/buffer.hpp"
+#include "device/core_watch.hpp"
 #include "device/host_memory.hpp"
 #include "device/sampling.hpp"
 
@@ -71,11 +72,15 @@ class CpuSampler final : public Sampler {
     double launch_us = time_launches(1);
     if (launch_us < 10 * work_.sample_us) launch_us = time_launches(0);
     launches_ = launches_per_sample(work_, launch_us, kMostLaunchesPerSample);
+    cores_.emplace();
   }
 
   Sample take() override {
     if (evictor_ != nullptr) read_through(*evictor_);
-    return {.microseconds = std::max(time_launches(0) / launches_, kShortestSampleUs)};
+    cores_->start();
+    const double total_us = time_launches(0);
+    return {.microseconds = std::max(total_us / launches_, kShortestSampleUs),
+            .disturbed = cores_->spoils(total_us)};
   }
   int launches() const override { return launches_; }
 
@@ -89,6 +94,7 @@ class CpuSampler final : public Sampler {
   TimedWork work_;
   const Buffer* evictor_;
   int launches_ = 1;
+  std::optional<CoreWatch> cores_;  // made once the work has started its threads
 };
 
 class CpuDevice final : public Device {
@@ -131,6 +137,19 @@ class CpuDevice final : public Device {
     const bool cold = work.mode == TimingMode::cold;
     if (cold && !evictor_) evictor_ = std::make_unique<Buffer>(*this, uncached_bytes());
     return std::make_unique<CpuSampler>(std::move(work), cold ? evictor_.get() : nullptr);
+  }
+
+  double timer_us() override {
+    using Clock = std::chrono::steady_clock;
+    constexpr int kTries = 16;
+    auto least = Clock::duration::max();
+    for (int i = 0; i < kTries; ++i) {
+      const Clock::time_point start = Clock::now();
+      Clock::time_point next = start;
+      while (next == start) next = Clock::now();
+      least = std::min(least, next - start);
+    }
+    return std::chrono::duration<double, std::micro>(least).count();
   }
 
   double copy_bytes_per_s() override {

@@ -69,9 +69,9 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<Sampler> sampler(TimedWork work) override {
-    if (!stopwatch_) stopwatch_.emplace(*this);
-    return make_sampler(*stopwatch_, std::move(work));
+    return make_sampler(stopwatch(), std::move(work));
   }
+  double timer_us() override { return stopwatch().least_step(); }
 
   double copy_bytes_per_s() override {
     if (!copy_rate_) copy_rate_ = measure_copy_rate(*this);
@@ -83,6 +83,8 @@ class CudaDevice final : public Device {
   }
 
  private:
+  Stopwatch& stopwatch() { return stopwatch_ ? *stopwatch_ : stopwatch_.emplace(*this); }
+
   // Each member may use those above it, until it is destroyed.
   DeviceInfo info_;
   OwnedStream stream_;

@@ -1,8 +1,10 @@
 #include "device/cuda/stopwatch.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
+#include "device/core_watch.hpp"
 #include "device/cuda/graph.hpp"
 #include "device/cuda/harness_kernels.hpp"
 #include "device/sampling.hpp"
@@ -23,15 +25,21 @@ class GpuSampler final : public Sampler {
           work_.synchronises ? stopwatch.time_with_host(second) : stopwatch.time_device(second);
       launches_ = launches_per_sample(work_, launch_us, kMostLaunches);
     }
-    if (!work_.synchronises) graph_.emplace(stopwatch.stream(), [this] { enqueue_all(); });
+    if (work_.synchronises) {
+      cores_.emplace();
+    } else {
+      graph_.emplace(stopwatch.stream(), [this] { enqueue_all(); });
+    }
   }
 
   Sample take() override {
     if (work_.mode == TimingMode::cold) stopwatch_->evict_cache();
+    if (cores_) cores_->start();
     const double total_us = graph_ ? stopwatch_->time_device([this] { graph_->launch(); })
                                    : stopwatch_->time_with_host([this] { enqueue_all(); });
+    const bool disturbed = stopwatch_->is_gpu_shared() || (cores_ && cores_->spoils(total_us));
     const ClockReading clock = stopwatch_->read_clock();
-    return {std::max(total_us / launches_, kShortestSampleUs), clock.sm_mhz, clock.throttled};
+    return {std::max(total_us / launches_, kShortestSampleUs), clock.sm_mhz, clock.throttled, disturbed};
   }
   int launches() const override { return launches_; }
 
@@ -42,6 +50,7 @@ class GpuSampler final : public Sampler {
   TimedWork work_;
   int launches_ = 1;
   std::optional<Graph> graph_;
+  std::optional<CoreWatch> cores_;  // without a graph, the host's time counts too
 };
 
 }  // namespace
@@ -71,6 +80,35 @@ double Stopwatch::time_with_host(const std::function<void()>& enqueue) {
   const std::chrono::duration<double, std::micro> on_other_streams =
       std::chrono::steady_clock::now() - stopped;
   return await_elapsed() + on_other_streams.count();
+}
+
+double Stopwatch::least_step() {
+  constexpr int kReadings = 32;
+  std::vector<double> readings(kReadings);
+  // Work of a growing length, so that the readings differ even under a coarse timer.
+  for (int i = 0; i < kReadings; ++i) {
+    readings[i] = time_device([&] {
+      for (int event = 0; event < i % 4; ++event)
+        require(cudaEventRecord(stop_.get(), stream_), "recording an event");
+    });
+  }
+  std::ranges::sort(readings);
+  double least = readings.back();
+  for (int i = 1; i < kReadings; ++i) {
+    const double step = readings[i] - readings[i - 1];
+    if (step > kShortestSampleUs) least = std::min(least, step);
+  }
+  return least;
+}
+
+// Processes take turns on a GPU, and an idle one loses its turn at once. An empty kernel then waits for the
+// other's turn and two switches: 280 us or more on Hopper, where it otherwise takes 10 to 45.
+bool Stopwatch::is_gpu_shared() {
+  constexpr std::chrono::microseconds kLongestAlone(150);
+  const auto start = std::chrono::steady_clock::now();
+  hold_stream(static_cast<uint32_t*>(flag_on_device_), ticket_, stream_);
+  require(cudaStreamSynchronize(stream_), "running a kernel");
+  return std::chrono::steady_clock::now() - start > kLongestAlone;
 }
 
 void Stopwatch::evict_cache() {

@@ -19,6 +19,10 @@ class Stopwatch {
   double time_device(const std::function<void()>& enqueue);
   // From an idle GPU, with every launch, every wait for the host, and what is left on other streams.
   double time_with_host(const std::function<void()>& enqueue);
+  // The least difference between two times.
+  double least_step();
+  // Whether another process has work on the GPU now. Nothing of this one's may be queued.
+  bool is_gpu_shared();
 
   // Only enqueues.
   void evict_cache();
