@@ -37,7 +37,8 @@ Numerics allowed_numerics(const std::vector<std::string>& roundings, Dtype dtype
 // A variant that only the CPU has needs no --device on a machine with a GPU.
 std::string device_for(const ApplyOptions& options, const VariantList& variants) {
   const Variant& likeliest = worker::find_variant(variants, options.variant, DeviceKind::cuda);
-  return options.device == "auto" && likeliest.info().device == DeviceKind::cpu ? "cpu" : options.device;
+  const bool is_for_cpu = options.variant != kAutoName && likeliest.info().device == DeviceKind::cpu;
+  return options.device == "auto" && is_for_cpu ? "cpu" : options.device;
 }
 
 harness::Application run_chosen(const ApplyOptions& options, const CaseFolder& folder) {

@@ -28,6 +28,7 @@ std::string listing_json(const VariantList& variants, const DeviceSurvey& survey
   listing["version"] = 1;
   listing["devices"] = survey.devices;
   if (!survey.why_no_gpu.empty()) listing["why_no_gpu"] = survey.why_no_gpu;
+  if (survey.has_unusable_gpu) listing["has_unusable_gpu"] = true;
   for (const auto& variant : variants) {
     const VariantInfo& info = variant->info();
     Json& entry = listing["variants"].emplace_back();
@@ -61,7 +62,9 @@ std::string devices_text(const DeviceSurvey& survey) {
                    std::to_string(device.processors),
                    text("{:.1f}", static_cast<double>(device.memory_bytes) / (1 << 30)), device.driver});
   }
-  return table.render() + (survey.why_no_gpu.empty() ? "" : text("No GPU: {}\n", survey.why_no_gpu));
+  if (survey.why_no_gpu.empty()) return table.render();
+  return text("{}No {}GPU: {}\n", table.render(), survey.has_unusable_gpu ? "usable " : "",
+              survey.why_no_gpu);
 }
 
 }  // namespace

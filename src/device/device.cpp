@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "device/cpu/cpu_device.hpp"
+#include "device/gpu_presence.hpp"
 #include "device/gpus.hpp"
 
 namespace lb {
@@ -26,7 +27,9 @@ std::unique_ptr<Device> open_device(DeviceKind kind, int ordinal) {
 
 #ifdef LATTICEBENCH_CPU_ONLY
 
-DeviceSurvey survey_gpus() { return {{}, "this build has no CUDA"}; }
+DeviceSurvey survey_gpus() {
+  return {{}, "this build has no CUDA", is_gpu_present(CudaAnswer::nothing_there)};
+}
 
 std::unique_ptr<Device> open_gpu(int ordinal) {
   throw InputError(text("cannot use cuda:{}: {}", ordinal, survey_gpus().why_no_gpu));

@@ -94,6 +94,7 @@ uint64_t digest_key();
 struct DeviceSurvey {
   std::vector<DeviceInfo> devices;  // the GPUs, then the CPU
   std::string why_no_gpu;           // empty if there is one
+  bool has_unusable_gpu = false;    // there is none that works, but the machine has one
 };
 
 // Both start CUDA, so the supervisor calls neither.

@@ -41,6 +41,13 @@ std::vector<std::string> split_device_list(const std::string& typed) {
   return names;
 }
 
+const DeviceInfo& automatic_device(const DeviceSurvey& survey) {
+  if (!survey.has_unusable_gpu) return survey.devices.front();
+  throw InputError(
+      text("--device auto: this machine's GPU cannot be used: {}. To run on the CPU, give --device cpu",
+           survey.why_no_gpu));
+}
+
 OpenedDevice open_named_device(const std::string& name) {
   const std::vector<std::string> names = split_device_list(name);
   if (names.size() > 1 || name == kAllGpus) {
@@ -50,10 +57,14 @@ OpenedDevice open_named_device(const std::string& name) {
 
   const DeviceSurvey survey = survey_devices();
   const auto gpus = static_cast<int>(std::ranges::count(survey.devices, DeviceKind::cuda, &DeviceInfo::kind));
-  if (gpus == 0 && name == "auto") return {open_device(DeviceKind::cpu), 0, survey.why_no_gpu};
+  if (name == "auto") {
+    const DeviceInfo& chosen = automatic_device(survey);
+    return {open_device(chosen.kind, chosen.ordinal), gpus, survey.why_no_gpu};
+  }
   if (gpus == 0) throw InputError(text("--device {}: {}", name, survey.why_no_gpu));
-  const int ordinal = name == "auto" ? 0 : parse_ordinal(names.front().substr(kCudaPrefix.size()), name);
-  if (ordinal >= gpus) throw InputError(text("--device {}: the last GPU here is cuda:{}", name, gpus - 1));
+  const int ordinal = parse_ordinal(names.front().substr(kCudaPrefix.size()), name);
+  const int last = survey.devices[gpus - 1].ordinal;
+  if (ordinal > last) throw InputError(text("--device {}: the last GPU here is cuda:{}", name, last));
   return {open_device(DeviceKind::cuda, ordinal), gpus};
 }
 

@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "device/cuda/handles.hpp"
 #include "device/cuda/nvml.hpp"
+#include "device/gpu_presence.hpp"
 #include "device/gpus.hpp"
 
 namespace lb {
@@ -21,17 +22,26 @@ int driver_cuda_version() {
   return version;
 }
 
+struct NothingThere : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // At least 1: with no GPU it throws the reason.
 int count_gpus() {
-  if (driver_cuda_version() == 0) throw std::runtime_error("no NVIDIA driver is installed");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorStubLibrary) throw NothingThere("libcuda.so.1 is the toolkit's stub, and no driver");
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0)) {
+    const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
+    throw NothingThere(text("the NVIDIA driver shows no GPU{}",
+                            visible == nullptr ? "" : text(" with CUDA_VISIBLE_DEVICES={}", visible)));
+  }
   if (status == cudaErrorInsufficientDriver) {
+    if (driver_cuda_version() == 0) throw NothingThere("no NVIDIA driver is installed");
     throw std::runtime_error(text("the NVIDIA driver serves {}, and this build needs {}",
                                   cuda_release(driver_cuda_version()), cuda_release(CUDART_VERSION)));
   }
   require(status, "starting CUDA");
-  if (count == 0) throw std::runtime_error("the NVIDIA driver shows no GPU");
   return count;
 }
 
@@ -101,12 +111,17 @@ DeviceInfo select_gpu(int ordinal) try {
 
 DeviceSurvey survey_gpus() {
   DeviceSurvey survey;
+  CudaAnswer answer = CudaAnswer::failure;
   try {
     cuda::add_usable_gpus(survey);
+  } catch (const cuda::NothingThere& error) {
+    survey.why_no_gpu = error.what();
+    answer = CudaAnswer::nothing_there;
   } catch (const std::runtime_error& error) {
     survey.why_no_gpu = error.what();
   }
   if (!survey.devices.empty()) survey.why_no_gpu.clear();
+  survey.has_unusable_gpu = survey.devices.empty() && is_gpu_present(answer);
   return survey;
 }
 
