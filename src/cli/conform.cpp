@@ -10,6 +10,8 @@
 #include "core/files.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
+#include "run/machine_names.hpp"
+#include "run/provenance.hpp"
 
 namespace lb::cli {
 namespace {
@@ -86,11 +88,13 @@ void keep_failures(const ConformOptions& options, const conform::Findings& findi
                 options.max_failures, progress);
 }
 
-ResultFile result_file_of(const conform::Findings& findings) {
+ResultFile result_file_of(const ConformOptions& options, const conform::Findings& findings) {
   ResultFile file{.environment = findings.environment, .results = findings.results};
   for (const auto& [variant, standing] : findings.standings) {
     if (standing.cases.empty() && standing.first_refusal) file.results.push_back(*standing.first_refusal);
   }
+  run::add_sources(file.environment, options.setup.extensions.plugins, "");
+  std::ranges::for_each(file.results, run::drop_machine_names);
   Digest digest;
   for (const Result& result : file.results) digest.add(result.id);
   file.sweep_digest = digest.hex();
@@ -114,9 +118,9 @@ ExitStatus conform_variants(const ConformOptions& options) {
   for (const auto& [device, subjects] : lineup.by_device) {
     const conform::Findings findings = conform::examine(subjects, workers_on(options, device), progress);
     if (!options.output.empty() && !options.prints_json())
-      write_result_file(options.output, result_file_of(findings));
+      write_result_file(options.output, result_file_of(options, findings));
     keep_failures(options, findings, progress);
-    std::cout << (options.prints_json() ? result_file_text(result_file_of(findings))
+    std::cout << (options.prints_json() ? result_file_text(result_file_of(options, findings))
                                         : conform::findings_text(findings) + '\n')
               << std::flush;
     conforms &= findings.conforms();

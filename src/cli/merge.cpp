@@ -1,11 +1,13 @@
 #include "stats/merge.hpp"
 
+#include <algorithm>
 #include <iostream>
 
 #include "cli/command.hpp"
 #include "core/file_claims.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
+#include "run/machine_names.hpp"
 
 namespace lb::cli {
 namespace {
@@ -24,7 +26,9 @@ ExitStatus merge_files(const MergeOptions& options) {
   std::vector<stats::NamedShard> shards;
   shards.reserve(options.shards.size());
   for (const std::string& path : options.shards) shards.push_back({path, read_result_file(path)});
-  const ResultFile whole = stats::merge_shards(std::move(shards));
+  ResultFile whole = stats::merge_shards(std::move(shards));
+  // The first release kept the paths in its reasons.
+  std::ranges::for_each(whole.results, run::drop_machine_names);
   write_result_file(options.output, whole);
   std::cerr << text("Merged {} results of {} shards.\n", whole.results.size(), options.shards.size());
   return ExitStatus::fine;

@@ -7,11 +7,13 @@
 #include "cli/run_dry.hpp"
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
+#include "cli/run_sources.hpp"
 #include "core/result_json.hpp"
 #include "core/text.hpp"
 #include "report/peers.hpp"
 #include "report/table_of_networks.hpp"
 #include "report/table_of_results.hpp"
+#include "run/provenance.hpp"
 #include "run/supervisor.hpp"
 #include "tune/network_replay.hpp"
 #include "tune/table.hpp"
@@ -27,6 +29,7 @@ struct RunCommand {
   MeasureOptions measure;
   std::string output;
   std::optional<std::string> shard;
+  std::vector<std::string> labels;
   std::string failures;
   int max_failures = 3;
   bool dry_run = false, resume = false, check_only = false, brief = false, in_process = false, once = false;
@@ -84,6 +87,7 @@ run::RunOptions run_options_of(const RunCommand& command) {
   if (command.shard) options.shard = run::parse_shard(*command.shard);
   if (command.output_is_file()) options.journal = run::journal_path(command.output);
   options.resume = command.resume;
+  options.labels = run::parse_labels(command.labels);
   if (command.check_only && options.setup.selection.configs.empty())
     options.setup.selection.configs = kAllConfigs;
   options.start_worker = [&command](const worker::Setup& setup) {
@@ -95,15 +99,15 @@ run::RunOptions run_options_of(const RunCommand& command) {
 }
 
 // The file first: a reader that closes the pipe early must not cost the results.
-void deliver(const RunCommand& command, const ResultFile& file) {
+void deliver(const RunCommand& command, const ResultFile& file, const std::string& cloud_files) {
   if (command.output_is_stdout()) {
     std::cout << result_file_text(file);
     return;
   }
   if (!command.output.empty()) write_result_file(command.output, file);
   const Environment& environment = file.environment;
-  std::cout << text("{}, {}\n\n", environment.device.name,
-                    command.is_timed() ? name_of(environment.timing) + " timing" : "checks only")
+  std::cout << text("{}, {}\n{}\n", environment.device.name,
+                    command.is_timed() ? name_of(environment.timing) + " timing" : "checks only", cloud_files)
             << report::table_of_results(file.results);
   for (const NetworkTotal& network : file.networks)
     std::cout << '\n' << report::table_of_network(network, file.results);
@@ -132,17 +136,18 @@ void report_unrun(const std::vector<std::string>& unrun, const ResultFile& file,
     progress.say(text("No variant ran {} more cases", unrun.size() - kMostNamed));
 }
 
-void show_finished(const RunCommand& command, const RunDisplay& display, report::Progress& progress) {
+void show_finished(const RunCommand& command, const RunDisplay& display, const std::string& cloud_files,
+                   report::Progress& progress) {
   progress.finish();
   const std::vector<Result> finished = display.finished();
   if (finished.empty()) return;
-  (command.output_is_stdout() ? std::cerr : std::cout) << '\n'
-                                                       << report::table_of_results(finished) << std::flush;
+  (command.output_is_stdout() ? std::cerr : std::cout)
+      << '\n'
+      << cloud_files << report::table_of_results(finished) << std::flush;
 }
 
 // Every finished result is in the journal already, and the workers end with this process.
-void say_stopped(const RunCommand& command, const RunDisplay& display, report::Progress& progress) {
-  show_finished(command, display, progress);
+void say_stopped(const RunCommand& command, report::Progress& progress) {
   progress.say(command.output_is_file() ? text("Stopped. {}.", kResumeHint)
                                         : "Stopped. Only a run with -o RESULT can be resumed.");
 }
@@ -158,20 +163,25 @@ ExitStatus run_sweep(const RunCommand& command) {
   report::Progress progress;
   RunDisplay display(progress, options.setup, command.measure.timeout_seconds);
   run::Supervisor supervisor(options, display);
+  const std::string cloud_files = cloud_files_text(supervisor.sweep(), supervisor.batches());
+  const auto show_so_far = [&] { show_finished(command, display, cloud_files, progress); };
   ResultFile file;
   bool replayed = false;
   try {
-    const Interruption interruption([&] { say_stopped(command, display, progress); });
+    const Interruption interruption([&] {
+      show_so_far();
+      say_stopped(command, progress);
+    });
     file = supervisor.run();
     replayed = add_network_totals(supervisor, file, progress);
     progress.finish();
-    deliver(command, file);
+    deliver(command, file, cloud_files);
   } catch (const InputError& error) {
-    show_finished(command, display, progress);
+    show_so_far();
     if (!command.output_is_file()) throw;
     throw InputError(text("{}. {}", error.what(), kResumeHint));
   } catch (const std::runtime_error& error) {
-    show_finished(command, display, progress);
+    show_so_far();
     if (!command.output_is_file()) throw;
     throw std::runtime_error(text("{}. {}", error.what(), kResumeHint));
   }
@@ -202,6 +212,7 @@ void add_run_command(CommandLine& line) {
       .option("--tuning", run->measure.setup.tuning,
               "Run the winners of this table from tune, as the variant auto")
       .value_name("TABLE");
+  add_label_option(command, run->labels);
   command.flag("--dry-run", run->dry_run, "List the cases and their memory need; needs no GPU");
   command.flag("--resume", run->resume, "Continue the unfinished run that had the same -o");
   command.option("--shard", run->shard, "Run only part I of N, counting from 0").value_name("I/N");

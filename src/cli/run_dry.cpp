@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/run_options.hpp"
+#include "cli/run_sources.hpp"
 #include "core/text.hpp"
 #include "harness/memory_need.hpp"
 #include "report/table.hpp"
@@ -46,7 +47,8 @@ std::string dry_run_text(const worker::Setup& setup, const Shard& shard) {
   std::string cloud;
   harness::MemoryNeed most;
   size_t cases = 0, jobs = 0;
-  for (const run::Batch& batch : run::make_batches(sweep, selected.jobs, selected.uncovered, shard)) {
+  const std::vector<run::Batch> batches = run::make_batches(sweep, selected.jobs, selected.uncovered, shard);
+  for (const run::Batch& batch : batches) {
     cases += batch.cases.size();
     jobs += batch.jobs.size();
     for (const Case* one : batch.cases) {
@@ -60,10 +62,11 @@ std::string dry_run_text(const worker::Setup& setup, const Shard& shard) {
     }
   }
   return text(
-      "{}\nCases: {}. Runs of a variant: {}. Memory, without workspaces: about {} MiB on the device and {} "
+      "{}\n{}Cases: {}. Runs of a variant: {}. Memory, without workspaces: about {} MiB on the device and {} "
       "MiB "
       "on the host.\n",
-      table.render(), cases, jobs, mebibytes(most.device), mebibytes(most.host));
+      table.render(), cloud_files_text(sweep, batches), cases, jobs, mebibytes(most.device),
+      mebibytes(most.host));
 }
 
 }  // namespace lb::cli

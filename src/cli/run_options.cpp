@@ -57,6 +57,11 @@ void add_peer_option(Command& command, Extensions& extensions) {
       .one_of({"spconv", "spconv-triton", "flexgemm", "pytorch", "all"});
 }
 
+void add_label_option(Command& command, std::vector<std::string>& typed) {
+  command.option("--label", typed, "Stored with the results, such as your commit or branch; may be repeated")
+      .value_name("KEY=VALUE");
+}
+
 void claim_variant_files(FileClaims& claims, const Extensions& extensions, const std::string& tuning) {
   for (const std::string& plugin : extensions.plugins) claims.reads(plugin, "the plug-in");
   claims.reads(tuning, "the tuning table");

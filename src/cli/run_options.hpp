@@ -29,6 +29,8 @@ struct MeasureOptions {
 void add_measure_options(Command& command, MeasureOptions& options);
 void add_plugin_option(Command& command, Extensions& extensions);
 void add_peer_option(Command& command, Extensions& extensions);
+// For run::parse_labels.
+void add_label_option(Command& command, std::vector<std::string>& typed);
 
 void claim_variant_files(FileClaims& claims, const Extensions& extensions, const std::string& tuning);
 // Those, and the sweep with its clouds and scans.

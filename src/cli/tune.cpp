@@ -6,12 +6,14 @@
 
 #include "cli/run_failures.hpp"
 #include "cli/run_options.hpp"
+#include "cli/run_sources.hpp"
 #include "cli/tune_text.hpp"
 #include "core/digest.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "report/progress.hpp"
 #include "run/identity.hpp"
+#include "run/provenance.hpp"
 #include "stats/matching.hpp"
 #include "sweep/case_loader.hpp"
 #include "tune/tuner.hpp"
@@ -23,6 +25,7 @@ namespace {
 struct TuneCommand {
   MeasureOptions measure;
   std::string output, earlier;
+  std::vector<std::string> labels;
   std::optional<double> budget_seconds, workspace_mib;
   bool deterministic = false, resume = false, append = false;
 };
@@ -141,6 +144,7 @@ void store(const TuneCommand& command, const tune::Tuned& tuned, const tune::Mea
 ExitStatus tune_command(const TuneCommand& command) {
   const Stopwatch stopwatch;
   check_usage(command);
+  const std::map<std::string, std::string> labels = run::parse_labels(command.labels);
   const worker::Setup setup = command.measure.resolved_setup();
   const Sweep sweep = worker::load_setup_sweep(setup);
   claim_files(command, sweep);
@@ -148,6 +152,9 @@ ExitStatus tune_command(const TuneCommand& command) {
   const auto worker = worker::start_worker(own_binary(), setup, command.measure.timeout_seconds);
   const worker::Greeting& greeting = worker->greeting();
   if (!greeting.why_no_gpu.empty()) progress.say(text("No GPU ({}); tuning the CPU.", greeting.why_no_gpu));
+
+  Environment sources;  // now, since a plug-in may be rebuilt while the tuning goes on
+  run::add_sources(sources, setup.extensions.plugins, command.earlier);
 
   tune::TuneOptions options = tune_options(command, stopwatch, progress);
   options.earlier = table_for(command.earlier, greeting.environment, progress);
@@ -172,12 +179,15 @@ ExitStatus tune_command(const TuneCommand& command) {
   size_t cases = 0;
   for (const auto& group : tune::tuning_groups(sweep, greeting)) cases += group.size();
   progress.start(cases * tune::Search::kStepsPerCase);
-  const tune::Tuned tuned = tune::tune_sweep(sweep, measurements, options);
+  tune::Tuned tuned = tune::tune_sweep(sweep, measurements, options);
   progress.finish();
+  tuned.table.environment.labels = labels;
+  tuned.table.environment.plugins = sources.plugins;
+  tuned.table.environment.tuning = sources.tuning;
 
   if (!tuned.winners.empty()) store(command, tuned, measurements, progress);
   if (!tuned.cut_short) journal.remove();
-  std::cout << tuned_text(tuned) << std::flush;
+  std::cout << cloud_files_text(sweep, batches) << tuned_text(tuned) << std::flush;
   for (const std::string& problem : tuned.problems) progress.say(problem);
   if (tuned.cut_short) {
     progress.say(text("The budget cut the search short{}. Add --resume to go on.",
@@ -198,6 +208,7 @@ void add_tune_command(CommandLine& line) {
   command.option("-o,--output", options->output, "The table to write").required().value_name("TABLE");
   add_measure_options(command, options->measure);
   add_plugin_option(command, options->measure.setup.extensions);
+  add_label_option(command, options->labels);
   command
       .option("--budget", options->budget_seconds, "Stop after about this long, with the best found so far")
       .within(0.001, 1e7)

@@ -10,6 +10,8 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "run/identity.hpp"
+#include "run/machine_names.hpp"
+#include "run/provenance.hpp"
 #include "sweep/case_loader.hpp"
 #include "worker/device_name.hpp"
 
@@ -42,6 +44,8 @@ Supervisor::Supervisor(RunOptions options, RunObserver& observer)
   batches_ = make_batches(sweep_, greeting.jobs, greeting.uncovered, options_.shard.value_or(Shard{}));
   file_ = {greeting.environment, greeting.sweep_digest, options_.shard};
   file_.effort = run_effort_of(options_.effort);
+  file_.environment.labels = options_.labels;
+  add_sources(file_.environment, options_.setup.extensions.plugins, options_.setup.tuning);
 
   CaseLoader loader(sweep_, [&](const std::string& note) { observer.note(note); });
   Digest clouds;
@@ -158,11 +162,13 @@ void Supervisor::run_job(worker::Worker& worker, const worker::Job& job) {
     observer_->working_on(single);
     Result result = worker.measure(single, options_.effort);
     mark_if_unchecked(result);
+    Result stored = result;
+    drop_machine_names(stored);
     lock.lock();
     const bool new_ceilings = keep_ceilings(worker.greeting().environment, file_.environment);
     if (journal_ && new_ceilings) journal_->add_ceilings(file_.environment);
-    if (journal_) journal_->add(result);
-    results_[single.id()] = result;
+    if (journal_) journal_->add(stored);
+    results_[single.id()] = std::move(stored);
     observer_->measured(result);
   }
   if (!counted_before) observer_->job_done();

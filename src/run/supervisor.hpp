@@ -23,6 +23,7 @@ struct RunOptions {
   std::optional<Shard> shard;
   std::filesystem::path journal;  // empty for none
   bool resume = false;
+  std::map<std::string, std::string> labels;
 };
 
 // Hears how a run goes, from any thread.
@@ -51,6 +52,7 @@ class Supervisor {
   void remove_journal();
 
   const Sweep& sweep() const { return sweep_; }
+  const std::vector<Batch>& batches() const { return batches_; }
   worker::Worker& worker() { return *workers_.front(); }
 
  private:

@@ -15,6 +15,24 @@ std::string build_text(const Environment& environment) {
   return text("{} {} ({})", environment.version, environment.commit, environment.build);
 }
 
+// By content: the machines may hold the same files under other names.
+std::optional<std::string> files_differ(const std::vector<SourceFile>& first,
+                                        const std::vector<SourceFile>& other) {
+  if (std::ranges::is_permutation(first, other, {}, &SourceFile::digest, &SourceFile::digest))
+    return std::nullopt;
+  const auto unmatched = [](const std::vector<SourceFile>& own, const std::vector<SourceFile>& rival) {
+    const auto found = std::ranges::find_if(own, [&](const SourceFile& file) {
+      return std::ranges::count(rival, file.digest, &SourceFile::digest) == 0;
+    });
+    return found == own.end() ? "none" : text("{} ({})", found->name, found->digest);
+  };
+  return text("{} against {}", unmatched(first, other), unmatched(other, first));
+}
+
+std::vector<SourceFile> tables_of(const Environment& environment) {
+  return environment.tuning ? std::vector{*environment.tuning} : std::vector<SourceFile>{};
+}
+
 std::optional<std::string> why_foreign(const ResultFile& first, const ResultFile& other) {
   if (first.shard->count != other.shard->count) {
     return text("another split: {} shards against {}", first.shard->count, other.shard->count);
@@ -23,6 +41,10 @@ std::optional<std::string> why_foreign(const ResultFile& first, const ResultFile
   if (first.environment.seed != other.environment.seed) {
     return text("another seed: {} against {}", first.environment.seed, other.environment.seed);
   }
+  if (const auto difference = files_differ(first.environment.plugins, other.environment.plugins))
+    return "another plug-in: " + *difference;
+  if (const auto difference = files_differ(tables_of(first.environment), tables_of(other.environment)))
+    return "another tuning table: " + *difference;
   if (first.sweep_digest != other.sweep_digest) return "another sweep or filter";
   if (build_text(first.environment) != build_text(other.environment)) {
     return text("another build: {} against {}", build_text(first.environment), build_text(other.environment));
@@ -93,7 +115,24 @@ void absorb_findings(ResultFile& whole, const NamedShard& shard) {
       throw InputError(
           text("{} is a shard of a different run: its cloud {} has other voxels", shard.name, name));
     }
+    if (const auto difference = files_differ(cloud.files, known.files)) {
+      throw InputError(text("{} is a shard of a different run: its cloud {} is read from another file: {}",
+                            shard.name, name, *difference));
+    }
   }
+}
+
+// Labels say nothing of what ran, and some are a shard's own, such as its job's id. None is lost.
+std::map<std::string, std::string> joined_labels(const std::vector<NamedShard>& shards) {
+  std::map<std::string, std::vector<std::string>> values;
+  for (const NamedShard& shard : shards) {
+    for (const auto& [key, value] : shard.file.environment.labels) {
+      if (std::ranges::count(values[key], value) == 0) values[key].push_back(value);
+    }
+  }
+  std::map<std::string, std::string> labels;
+  for (const auto& [key, distinct] : values) labels[key] = join(distinct, ", ");
+  return labels;
 }
 
 }  // namespace
@@ -109,6 +148,7 @@ ResultFile merge_shards(std::vector<NamedShard> shards) {
 
   ResultFile whole{shards.front().file.environment, shards.front().file.sweep_digest};
   whole.effort = shards.front().file.effort;
+  whole.environment.labels = joined_labels(shards);
   std::set<std::string> ids;
   for (NamedShard& shard : shards) {
     absorb_findings(whole, shard);

@@ -1,5 +1,6 @@
 #include "sweep/case_loader.hpp"
 
+#include "cloud/source_file.hpp"
 #include "core/digest.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -89,7 +90,11 @@ std::string CaseLoader::input_digest(const Case& one) {
   return digest.hex();
 }
 
-CloudSummary CaseLoader::summary(const std::string& cloud) { return summarise_cloud(*rows_of(cloud)); }
+CloudSummary CaseLoader::summary(const std::string& cloud) {
+  CloudSummary found = summarise_cloud(*rows_of(cloud));
+  for (const std::filesystem::path& file : spec_of(cloud).files) found.files.push_back(source_file(file));
+  return found;
+}
 
 void CaseLoader::forget() {
   poser_.forget();
