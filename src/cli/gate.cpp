@@ -121,8 +121,7 @@ void add_gate_command(CommandLine& line) {
       .value_name("TABLE");
   add_build_options(command, "base", gate->base);
   add_build_options(command, "new", gate->candidate);
-  command.option("--label", gate->labels, "Says in the verdict what the new side is; may be repeated")
-      .value_name("KEY=VALUE");
+  add_label_option(command, gate->labels);
   command.option("--base-label", gate->base_labels, "Likewise for the base").value_name("KEY=VALUE");
   command
       .option("--processes", gate->processes,

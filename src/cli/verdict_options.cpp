@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "report/comparison_report.hpp"
+#include "run/machine_names.hpp"
 #include "stats/waivers.hpp"
 
 namespace lb::cli {
@@ -43,7 +44,8 @@ stats::Criteria VerdictOptions::criteria() const {
   return criteria;
 }
 
-ExitStatus VerdictOptions::deliver(const stats::Comparison& comparison) const {
+ExitStatus VerdictOptions::deliver(stats::Comparison comparison) const {
+  for (stats::Judgement& line : comparison.cases) line.note = run::without_machine_names(line.note);
   const std::string printed = json ? "json" : format;
   std::vector<std::string> failures;
   for (const std::string& path : outputs) {

@@ -30,7 +30,7 @@ struct VerdictOptions {
   bool prints_text() const { return !json && format == "text"; }
   ExitStatus exit_status(const stats::Comparison& comparison) const;
   // Writes the verdict to the output files and prints it.
-  ExitStatus deliver(const stats::Comparison& comparison) const;
+  ExitStatus deliver(stats::Comparison comparison) const;
 };
 
 void add_verdict_options(Command& command, VerdictOptions& options);

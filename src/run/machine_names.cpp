@@ -91,12 +91,16 @@ std::string without_machine_names(std::string_view message, std::string_view hos
   return kept;
 }
 
+std::string without_machine_names(std::string_view message) {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return without_machine_names(message, host.data());
+}
+
 void drop_machine_names(Result& result) {
   // These reasons are read back, and must survive a host that is named "worker".
   if (worker::was_killed(result) || result.status == Status::unchecked) return;
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), HOST_NAME_MAX);
-  result.reason = without_machine_names(result.reason, host.data());
+  result.reason = without_machine_names(result.reason);
 }
 
 }  // namespace lb::run

@@ -100,6 +100,8 @@ inline void check_brackets(Device& device) {
 }
 
 inline void check_samplers(Device& device) {
+  CHECK(device.timer_us() > 0);
+  CHECK(device.timer_us() < 3);
   Buffer buffer(device, 1);
   for (const TimingMode mode : {TimingMode::warm, TimingMode::cold}) {
     for (const bool synchronises : {false, true}) {

@@ -90,7 +90,7 @@ TEST_CASE("the gate's trial fails when the planted slowdown is missed") {
       LATTICEBENCH_SOURCE_DIR, LATTICEBENCH_BUILD_DIR, kAnyTimePasses));
   INFO(ended.out << ended.err);
   CHECK(contains(line_after(ended.out, "1 unchanged gates"), "1 passed"));
-  CHECK(contains(ended.out, "regressed in 0 of 1"));
+  CHECK(contains(ended.out, "planted_map:schedule_us regressed in 0 of 1"));
   CHECK(ended.status == 1);
 }
 

@@ -27,6 +27,7 @@ constexpr size_t kCases = 4;
 struct MockBuild {
   std::map<std::string, double> times_us{{"only", 100}};  // by configuration
   double first_case_ratio = 1;
+  double schedule_us = 0, replayed_us = 300;  // a replay of 0 us crashes
   bool has_first_case = true;
   Status checked_first_case = Status::passed, timed_first_case = Status::passed;
   std::string device = "Mock GPU", input = "abc", commit = "1234";
@@ -37,13 +38,16 @@ struct Machine {
   BySide<MockBuild> builds;
   double first_case_noise = 0, noise = 0;
   double second_turn_ratio = 1;  // as when the first of a pair heats the chip
+  int disturbances = 0;          // of the next timings, which then read a hundred times too long
   int room = 100;                // with more processes open, cases run out of memory
   int most_contexts = 100;       // and with more than these, none starts
+
+  bool has_network = false;
 
   std::mutex mutex;
   int started = 0, open = 0, most_open = 0;
   BySide<int> checks{};
-  BySide<std::set<std::string>> timed_configs, plugins;
+  BySide<std::set<std::string>> timed_configs, plugins, replays;
   std::map<std::string, std::vector<std::pair<Side, int>>> turns;  // by case: each timing's side and process
 };
 
@@ -98,16 +102,21 @@ class MockWorker : public worker::Worker {
       Random random(random_bits(turns.size(), std::accumulate(job.case_id.begin(), job.case_id.end(), 0)));
       us *= test::luck(random, machine_->noise + (is_first ? machine_->first_case_noise : 0)) *
             (turns.size() % 2 == 1 ? machine_->second_turn_ratio : 1);
+      result.disturbed = machine_->disturbances-- > 0;
+      if (result.disturbed) us *= 100;
       turns.emplace_back(side_, number_);
       machine_->timed_configs[side_].insert(job.configs);
     }
     result.time_us = {.median = us};
+    if (effort.costs) result.schedule_us = build_->schedule_us;
     return result;
   }
 
-  harness::Replay replay(const std::vector<Job>& /*steps*/,
-                         const harness::ReplayOptions& /*options*/) override {
-    throw std::logic_error("a gate replays nothing");
+  harness::Replay replay(const std::vector<Job>& steps, const harness::ReplayOptions& options) override {
+    const std::lock_guard lock(machine_->mutex);
+    machine_->replays[side_].insert(
+        text("{} x {}, packing {}", steps.size(), steps.front().configs, options.packing));
+    return {build_->replayed_us > 0 ? Status::passed : Status::crashed, "", {.median = build_->replayed_us}};
   }
   void save_failure(const Result& /*failed*/, const std::string& /*folder*/, double /*seconds*/) override {
     throw std::logic_error("a gate saves nothing");
@@ -127,11 +136,15 @@ class MockWorker : public worker::Worker {
   int number_ = 0;
 };
 
+constexpr const char* kNetwork = R"(, "networks": {"net": {"cloud": "ball", "channels": 4, "step": "training",
+  "layers": [{"name": "a", "kernel": 3}]}})";
+
 stats::Comparison gate_on(Machine& machine, GateOptions options = {.processes = 10}) {
   const test::Scratch folder;
-  options.setup.sweep = folder.write("sweep.json", R"({"version": 1,
+  options.setup.sweep = folder.write("sweep.json", std::string(R"({"version": 1,
     "clouds": {"ball": {"generate": "shell", "resolution": 8}},
-    "cases": [{"cloud": "ball", "op": "conv", "kernel": 3, "channels": [1, 2, 3, 4]}]})");
+    "cases": [{"cloud": "ball", "op": "conv", "kernel": 3, "channels": [1, 2, 3, 4]}])") +
+                                                       (machine.has_network ? kNetwork : "") + "}");
   options.builds = {Build{"base", {"old.so"}, "old.json"}, Build{"new", {"new.so"}, "new.json"}};
   options.start_worker = [&](const std::string& binary, const worker::Setup& setup) {
     return std::make_unique<MockWorker>(machine, binary == "base" ? kBase : kNew, setup);
@@ -151,19 +164,19 @@ TEST_CASE("every pair is two fresh processes, and outputs are checked once") {
   const stats::Comparison comparison = gate_on(machine, {.calibrate = true, .processes = processes});
   CHECK(comparison.count(Verdict::passed) == kCases);
   CHECK(machine.checks == BySide<int>{kCases, kCases});
-  CHECK(machine.started == 2 + 2 * 20);
+  CHECK(machine.started == 2 + 2 * 30);
   CHECK(machine.most_open <= (processes > 2 ? processes + 2 : processes));
   CHECK(machine.plugins[kBase] == std::set<std::string>{"old.so old.json"});
   CHECK(machine.plugins[kNew] == std::set<std::string>{"new.so new.json"});
   REQUIRE(machine.turns.size() == kCases);
   for (const auto& [id, turns] : machine.turns) {
-    REQUIRE(std::set(turns.begin(), turns.end()).size() == 2 * 20);
+    REQUIRE(std::set(turns.begin(), turns.end()).size() == 2 * 30);
     int base_first = 0;
     for (size_t i = 0; i < turns.size(); i += 2) {
       CHECK(turns[i].first != turns[i + 1].first);
       base_first += turns[i].first == kBase ? 1 : 0;
     }
-    CHECK(base_first == 10);
+    CHECK(base_first == 15);
   }
 }
 
@@ -194,6 +207,46 @@ TEST_CASE("the two builds time one configuration") {
   SECTION("also beside a slower new one") { CHECK(timed_by_new({{"a", 99}, {"b", 100}, {"c", 200}}) == "b"); }
   SECTION("unless there is a faster new one") { CHECK(timed_by_new({{"b", 100}, {"c", 50}}) == "c"); }
   SECTION("or it is gone") { CHECK(timed_by_new({{"a", 110}}) == "a"); }
+}
+
+TEST_CASE("maps are timed where both builds have one configuration") {
+  Machine machine;
+  machine.builds[kNew].schedule_us = 30;
+  machine.builds[kBase].schedule_us = GENERATE(0, 10);
+  const stats::Comparison like = gate_on(machine);
+  CHECK(like.count(Verdict::regressed) == kCases);
+  CHECK(like.cases[1].id == like.cases[0].id + ":schedule_us");
+  CHECK(like.cases[1].base_us == Approx(machine.builds[kBase].schedule_us));
+
+  machine.builds[kNew].times_us = {{"other", 100}};
+  const stats::Comparison unlike = gate_on(machine);
+  CHECK(unlike.count(Verdict::passed) == unlike.cases.size());
+  CHECK(contains(unlike.cases[0].note, "not judged"));
+}
+
+TEST_CASE("a network is replayed with the base's fastest kernels on both sides") {
+  Machine machine{.has_network = true};
+  machine.builds[kBase].times_us = {{"a", 104}, {"b", 100}};
+  machine.builds[kNew].times_us = {{"a", 99}, {"b", 100}};
+  const auto [replayed_us, verdict] = GENERATE(
+      std::pair(300, Verdict::passed), std::pair(900, Verdict::regressed), std::pair(0, Verdict::failed));
+  machine.builds[kNew].replayed_us = replayed_us;
+  const stats::Comparison comparison = gate_on(
+      machine, {.setup = {.selection = {.configs = GENERATE(kBestConfig, kAllConfigs)}}, .processes = 10});
+  CHECK(comparison.cases.back().id == "net/ball/fp32/training:replayed_us");
+  CHECK(comparison.overall() == verdict);
+  for (const Side side : {kBase, kNew})
+    CHECK(machine.replays[side] == std::set<std::string>{"2 x b, packing true"});
+}
+
+TEST_CASE("a disturbed turn is taken again, and a lasting disturbance leaves its line inconclusive") {
+  Machine brief{.disturbances = 3};
+  CHECK(gate_on(brief).cases[0].pairs.new_us == std::vector<double>(5, 100));
+  Machine lasting{.disturbances = 4};
+  const stats::Comparison comparison = gate_on(lasting);
+  CHECK(comparison.overall() == Verdict::inconclusive);
+  CHECK(contains(comparison.cases[0].note, "disturbed"));
+  CHECK(comparison.count(Verdict::passed) == kCases - 1);
 }
 
 TEST_CASE("with all configurations each is a result of its own") {

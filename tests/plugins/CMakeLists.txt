@@ -1,5 +1,7 @@
 latticebench_plugin(cheats_cpu cheats.cpp)
 latticebench_plugin(cheats_cpu_planted cheats.cpp DEFINES PLANTED)
+latticebench_plugin(costly_base costly.cpp)
+latticebench_plugin(costly_dearer costly.cpp DEFINES DEARER)
 latticebench_plugin(epilogues epilogues.cpp)
 latticebench_plugin(faulty_cpu faulty_cpu.cpp)
 latticebench_plugin(malformed malformed.cpp)

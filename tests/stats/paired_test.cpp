@@ -82,8 +82,8 @@ TEST_CASE("an unchanged build does not regress") {
     CHECK(counts[Verdict::regressed] == 0);
     CHECK(counts[Verdict::passed] >= 36);
   }
-  SECTION("where noise is far above the minimum effect, the level of 1% still holds") {
-    CHECK(overall_verdicts({.cases = 5, .noise = 0.3}, 2000)[Verdict::regressed] <= 20);
+  SECTION("where noise is far above the minimum effect, the level of 1 in 1,000 still holds") {
+    CHECK(overall_verdicts({.cases = 5, .noise = 0.3}, 4000)[Verdict::regressed] <= 4);
   }
   SECTION("with stalls, and luck that the cases of a process share") {
     CHECK(overall_verdicts({.shared_noise = 0.03, .stalls = 0.05}, 200)[Verdict::regressed] <= 2);
@@ -104,8 +104,8 @@ TEST_CASE("a case that is slower by just the minimum effect passes at most one t
 
 TEST_CASE("a slowdown must exceed the minimum effect both in percent and in microseconds") {
   CHECK(simulate({.noise = 0.001, .first_ratio = 1.03}, 1).overall() == Verdict::passed);
-  CHECK(simulate({.base_us = 4, .noise = 0.001, .first_ratio = 1.2}, 1).overall() == Verdict::passed);
-  CHECK(simulate({.base_us = 4, .noise = 0.001, .first_ratio = 1.3}, 1).overall() == Verdict::regressed);
+  CHECK(simulate({.base_us = 0.4, .noise = 0.001, .first_ratio = 1.2}, 1).overall() == Verdict::passed);
+  CHECK(simulate({.base_us = 0.4, .noise = 0.001, .first_ratio = 1.3}, 1).overall() == Verdict::regressed);
 }
 
 TEST_CASE("only undecided cases go on, and exact times decide at the first look") {
@@ -162,15 +162,17 @@ TEST_CASE("the slowdown that calibration names is caught about four times in fiv
   CHECK(caught <= 95);
 }
 
-// The table in docs/gates.md.
+// The tables in docs/gates.md: 24 cases, each with a launch, maps and packing.
 TEST_CASE("rates by noise and slowdown", "[.rates]") {
-  constexpr int kGates = 1000;
-  for (const double noise : {0.01, 0.02, 0.04, 0.08}) {
-    for (const double ratio : {1.0, 1.1, 1.2}) {
-      auto counts = overall_verdicts({.noise = noise, .first_ratio = ratio}, kGates);
-      std::cout << text("noise {:g}%, ratio {:g}: {} passed, {} inconclusive, {} regressed\n", 100 * noise,
-                        ratio, counts[Verdict::passed], counts[Verdict::inconclusive],
-                        counts[Verdict::regressed]);
+  constexpr size_t kLines = 72;
+  for (int percent = 1; percent <= 8; ++percent) {
+    for (const auto& [ratio, gates] : {std::pair(1.0, 20'000), {1.1, 1000}, {1.2, 1000}}) {
+      auto counts =
+          overall_verdicts({.cases = kLines, .noise = percent / 100.0, .first_ratio = ratio}, gates);
+      std::cout << text("noise {}%, ratio {:g}: {} passed, {} inconclusive, {} regressed\n", percent, ratio,
+                        counts[Verdict::passed], counts[Verdict::inconclusive], counts[Verdict::regressed])
+                << std::flush;
+      if (ratio == 1) CHECK(1000 * counts[Verdict::regressed] < gates);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include "report/comparison_report.hpp"
 #include "stats/compare.hpp"
 #include "stats/merge.hpp"
+#include "stats/runs.hpp"
 #include "stats/waivers.hpp"
 #include "support/catch.hpp"
 #include "support/noise.hpp"
@@ -17,22 +18,6 @@ namespace {
 
 using test::contains;
 using test::message_of;
-
-Result timed(const std::string& case_id, double us) {
-  return {.id = case_id + "/direct",
-          .case_id = case_id,
-          .variant = "direct",
-          .status = Status::passed,
-          .input_digest = "abc",
-          .time_us = Timing{.median = us}};
-}
-
-// Cases c0, c1 and so on.
-ResultFile run_of(const std::vector<double>& times_us) {
-  ResultFile file{.environment = {.device = {.name = "Test GPU"}, .commit = "1234"}, .sweep_digest = "sweep"};
-  for (const double us : times_us) file.results.push_back(timed(text("c{}", file.results.size()), us));
-  return file;
-}
 
 std::vector<ResultFile> noisy_runs(Random& random, int count, double first_ratio) {
   std::vector<ResultFile> runs;
@@ -53,13 +38,6 @@ std::map<Verdict, int> stored_verdicts(int runs, double first_ratio) {
     ++counts[compare_runs(base, noisy_runs(random, runs, first_ratio)).overall()];
   }
   return counts;
-}
-
-// Three equal runs a side, so that every time is certain.
-Comparison compare_exactly(const ResultFile& base, const ResultFile& candidate,
-                           std::vector<Waiver> waivers = {}) {
-  return compare_runs({base, base, base}, {candidate, candidate, candidate},
-                      {.waivers = std::move(waivers), .today = "2030-06-15"});
 }
 
 std::vector<NamedShard> three_shards() {
