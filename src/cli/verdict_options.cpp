@@ -14,12 +14,14 @@ namespace {
 std::string verdict_as(const std::string& format, const stats::Comparison& comparison, bool all) {
   if (format == "json") return report::comparison_json(comparison);
   if (format == "markdown") return report::comparison_markdown(comparison);
+  if (format == "html") return report::comparison_html(comparison);
   return report::comparison_text(comparison, all);
 }
 
 std::string format_of(const std::string& path, const std::string& otherwise) {
   const std::optional<std::string> ending = format_ending(path);
   if (!ending) return otherwise;
+  if (ending == ".html") return "html";
   return ending == ".json" ? "json" : "markdown";
 }
 
@@ -30,7 +32,7 @@ void VerdictOptions::claim_files(FileClaims& claims) const {
   for (const std::string& output : outputs) {
     if (output.empty()) throw InputError("-o: a file's name is needed");
     claims.writes(output, "-o");
-    require_ending(output, {".md", ".markdown", ".json"});
+    require_ending(output, {".md", ".markdown", ".html", ".json"});
   }
 }
 
@@ -90,12 +92,14 @@ void add_verdict_options(Command& command, VerdictOptions& options) {
       .option("--inconclusive", options.inconclusive,
               "The exit status of an inconclusive verdict: report is 4, pass is 0, fail is 1")
       .one_of(names_of(stats::OnInconclusive()));
-  command.option("--format", options.format, "The form of the verdict").one_of({"text", "markdown", "json"});
+  command.option("--format", options.format, "The form of the verdict")
+      .one_of({"text", "markdown", "html", "json"});
   command.flag("--json", options.json, "Short for --format json");
   command.flag("--all", options.all, "In text, list the cases that passed too");
   command
       .option("-o,--output", options.outputs,
-              "Also write the verdict here: a .md file as Markdown, a .json file as JSON; may be repeated")
+              "Also write the verdict here: as Markdown, HTML or JSON, by the ending .md, .html or .json; "
+              "may be repeated")
       .value_name("FILE");
 }
 

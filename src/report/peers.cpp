@@ -23,20 +23,20 @@ const std::vector<Step>& compared_steps() {
 }
 
 // One side's time for a pass or a step; 0 if it has none.
-struct Cost {
+struct SideTime {
   double us = 0, wall_us = 0;
 };
 
-Cost cost_of(const Result& result) {
+SideTime side_time_of(const Result& result) {
   if (median_us(result) == 0) return {};
-  Cost cost{median_us(result)};
+  SideTime cost{median_us(result)};
   if (result.activity) cost = {result.activity->gpu_us, result.activity->wall_us};
   // Training changes the weights at every step, so dgrad pays for its own packing.
   if (result.layer.pass == Pass::dgrad) cost.us += result.activity ? result.pack_activity_us : result.pack_us;
   return cost;
 }
 
-Cost cheaper(const Cost& first, const Cost& second) {
+SideTime cheaper(const SideTime& first, const SideTime& second) {
   return first.us == 0 || (second.us > 0 && second.us < first.us) ? second : first;
 }
 
@@ -54,17 +54,18 @@ struct LayerResults {
   }
 
   // A step counts only if each of its passes has a result that passed.
-  Cost cost(const std::string& peer, const Step& step) const {
-    Cost total;
+  SideTime cost(const std::string& peer, const Step& step) const {
+    SideTime total;
     for (const Pass pass : step.passes) {
-      Cost best;
+      SideTime best;
       bool is_whole_step = false;
       for (const Result* result : of(peer, pass)) {
-        best = cheaper(best, cost_of(*result));
+        best = cheaper(best, side_time_of(*result));
         is_whole_step |= result->both_gradients;
       }
       if (best.us == 0) return {};
-      total = is_whole_step ? cheaper(total, best) : Cost{total.us + best.us, total.wall_us + best.wall_us};
+      total =
+          is_whole_step ? cheaper(total, best) : SideTime{total.us + best.us, total.wall_us + best.wall_us};
     }
     return total;
   }
@@ -93,21 +94,21 @@ std::vector<LayerResults> layers_of(const std::vector<Result>& results) {
   return layers;
 }
 
-std::string time_cell(const Cost& cost) {
+std::string time_cell(const SideTime& cost) {
   return cost.wall_us > 0 ? text("{:.1f} ({:.0f})", cost.us, cost.wall_us) : text("{:.1f}", cost.us);
 }
 
 // Gives the speed-up over the best peer, or 0 if either side has no time.
 double add_layer_row(Sheet& sheet, const LayerResults& layer, const Step& step,
                      const std::set<std::string>& peers) {
-  const auto cell_of = [&](const std::string& peer, const Cost& cost) {
+  const auto cell_of = [&](const std::string& peer, const SideTime& cost) {
     return cost.us > 0 ? time_cell(cost) : layer.excuse(peer, step);
   };
-  const Cost own = layer.cost("", step);
+  const SideTime own = layer.cost("", step);
   std::vector<std::string> row{layer.name, step.name, cell_of("", own)};
-  Cost best;
+  SideTime best;
   for (const std::string& peer : peers) {
-    const Cost cost = layer.cost(peer, step);
+    const SideTime cost = layer.cost(peer, step);
     row.push_back(cell_of(peer, cost));
     best = cheaper(best, cost);
   }

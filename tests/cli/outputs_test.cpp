@@ -113,8 +113,8 @@ TEST_CASE("a name that promises another format is refused first") {
         text("compare a.json b.json"), text("merge a.json"), text("export t.json"),
         text("report a.json --format csv"), text("generate line --size 4")}) {
     INFO(command);
-    check_refused(desk.type(Desk::tool(command + " -o v.html")), "v.html: ");
-    CHECK(!desk.has("v.html"));
+    check_refused(desk.type(Desk::tool(command + " -o v.xml")), "v.xml: ");
+    CHECK(!desk.has("v.xml"));
   }
 }
 

@@ -235,7 +235,7 @@ TEST_CASE("a verdict names each notable case with its interval, and keeps text a
   CHECK(!contains(plain, "\x1b"));
 
   const std::string markdown = report::comparison_markdown(comparison);
-  CHECK(contains(markdown, "| regressed | c1/direct | 100.0 | 120.0 | +20.0% |"));
+  CHECK(contains(markdown, "| regressed | c1/direct | 100.0 us | 120.0 us | +20.0% |"));
   CHECK(contains(markdown, "&lt;img&gt; \\|"));
   CHECK(contains(report::comparison_json(comparison),
                  R"({"id":"c2/direct","verdict":"improved","base_us":100,"new_us":50,"ratio":0.5,)"));

@@ -5,18 +5,26 @@
 
 namespace lb::report::html {
 
-Html table(const std::vector<Column>& columns, const Html& rows, const std::string& style) {
+Html headings(const std::vector<Column>& columns) {
   Html head;
   for (const Column& column : columns) {
     head += text("<th{}><button>{}</button></th>", column.numeric ? " class=n" : "", xml_text(column.title));
   }
+  return head;
+}
+
+Html headed_table(const Html& head, const Html& rows, const std::string& style) {
   return text(
       "<div class=\"sheet "
       "{}\"><div><table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table></div></div>\n",
       style, head, rows);
 }
 
-Html table(const Sheet& sheet) {
+Html table(const std::vector<Column>& columns, const Html& rows, const std::string& style) {
+  return headed_table(headings(columns), rows, style);
+}
+
+Html table(const Sheet& sheet, const std::string& style) {
   Html rows;
   for (const std::vector<std::string>& row : sheet.rows) {
     rows += "<tr>";
@@ -25,7 +33,7 @@ Html table(const Sheet& sheet) {
     }
     rows += "</tr>\n";
   }
-  return rows.empty() ? "" : table(sheet.columns, rows);
+  return rows.empty() ? "" : table(sheet.columns, rows, style);
 }
 
 Html paragraph(const std::string& sentence) { return "<p>" + xml_text(sentence) + "</p>\n"; }

@@ -10,10 +10,14 @@ namespace lb::report::html {
 
 using Html = std::string;
 
-// `rows` are <tr> elements. The script sorts, filters and pages them.
+// `rows` are <tr> elements. The script sorts, filters and pages them. The style "brief" has no filter,
+// and "wrapped" breaks long cells.
 Html table(const std::vector<Column>& columns, const Html& rows, const std::string& style = "");
 // Nothing for a sheet with no rows.
-Html table(const Sheet& sheet);
+Html table(const Sheet& sheet, const std::string& style = "");
+// For a head that holds more than titles: `head` is <th> elements, such as those of headings().
+Html headed_table(const Html& head, const Html& rows, const std::string& style);
+Html headings(const std::vector<Column>& columns);
 
 Html paragraph(const std::string& sentence);
 // Nothing for an empty chart.

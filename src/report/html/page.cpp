@@ -1,18 +1,12 @@
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/formats.hpp"
-#include "report/html/assets.hpp"
+#include "report/html/document.hpp"
 #include "report/html/pictures.hpp"
 #include "report/peers.hpp"
 
 namespace lb::report::html {
 namespace {
-
-struct Section {
-  const char *id, *title;
-  std::string explanation;
-  Html body;  // a section without one is left out
-};
 
 Html side_by_side(const Html& figures) {
   return figures.empty() ? "" : "<div class=pair>" + figures + "</div>\n";
@@ -69,37 +63,12 @@ std::vector<Section> sections_of(const Runs& runs) {
 namespace lb::report {
 
 std::string html_report(const Runs& runs) {
-  html::Html header, links, body;
+  html::Html header;
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
     header += text("<p><b>{}</b> · {}<br>{}</p>\n", xml_text(run->name), tally_sentence(run->file),
                    xml_text(environment_sentence(run->file.environment)));
   }
-  for (const html::Section& section : html::sections_of(runs)) {
-    if (section.body.empty()) continue;
-    links += text(R"(<a href="#{}">{}</a>)", section.id, section.title);
-    body += text("<section id={}><h2>{}</h2>\n{}{}</section>\n", section.id, section.title,
-                 section.explanation.empty() ? "" : html::paragraph(section.explanation), section.body);
-  }
-  return text(R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>latticebench: {}</title>
-<style>
-{}</style>
-<script>
-{}</script>
-</head>
-<body>
-<header><h1>latticebench</h1><div>{}</div></header>
-<nav>{}</nav>
-<main>
-{}</main>
-</body>
-</html>
-)",
-              xml_text(runs.back().name), html::kStyle, html::kScript, header, links, body);
+  return html::document(runs.back().name, header, html::sections_of(runs));
 }
 
 }  // namespace lb::report

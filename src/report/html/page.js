@@ -11,9 +11,9 @@ function element(tag, properties) {
 
 // Null for a cell that has no value, which sorts last in both directions.
 function sortKey(cell, numeric) {
-  const text = cell.textContent;
+  const text = cell.dataset.key ?? cell.textContent;
   if (!numeric) return text === "" ? null : text;
-  const number = text === "inf" ? Number.MAX_VALUE : parseFloat(text);
+  const number = text === "inf" ? Number.MAX_VALUE : parseFloat(text.replaceAll(",", ""));
   return Number.isNaN(number) ? null : number;
 }
 
@@ -74,7 +74,7 @@ function enliven(sheet) {
   }
   const tools = element("div", { className: "tools" });
   tools.append(filter, ...(rows.length > PAGE_ROWS ? [previous, next, all] : []), count);
-  sheet.prepend(tools);
+  if (rows.length > PAGE_ROWS || !sheet.classList.contains("brief")) sheet.prepend(tools);
   show(0);
 }
 
