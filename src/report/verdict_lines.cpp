@@ -68,7 +68,7 @@ auto severity_rank(const Judgement* one) {
 }
 
 std::string amount_cell(const Judgement& one, double amount) {
-  if (amount <= 0) return ratio_of(one) ? "none" : "";
+  if (amount <= 0) return was_judged(one) && (!is_time(one.cost) || amount_moved(one) > 0) ? "none" : "";
   if (is_time(one.cost)) return microseconds_cell(amount) + " us";
   std::string digits = text("{:.0f}", amount);
   for (size_t place = digits.size(); place > 3;) digits.insert(place -= 3, ",");
@@ -126,7 +126,7 @@ VerdictListing list_verdict(const Comparison& comparison) {
     const Judgements& lines = listed[owner_of_line(*one)];
     if (lines.front() == one) listing.notable.insert(listing.notable.end(), lines.begin(), lines.end());
   }
-  std::ranges::stable_partition(listing.plain, [](const Judgement* one) {
+  std::stable_partition(listing.plain.begin(), listing.plain.end(), [](const Judgement* one) {
     return one->cost == Cost::time_us || one->cost == Cost::replayed_us;
   });
   return listing;
@@ -137,6 +137,7 @@ std::optional<double> ratio_of(const Judgement& one) {
   const double base = base_amount(one), candidate = new_amount(one);
   if (base <= 0 && candidate > 0) return std::numeric_limits<double>::infinity();
   if (base > 0 && (candidate <= 0 || !is_time(one.cost))) return candidate / base;
+  if (!is_time(one.cost)) return 1;
   return one.change ? std::optional(one.change->ratio) : std::nullopt;
 }
 

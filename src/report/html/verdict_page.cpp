@@ -17,7 +17,7 @@ class IntervalScale {
  public:
   // One threefold slowdown would squeeze every limit against zero, so the scale ends at a few limits.
   IntervalScale(const Judgements& lines, double min_effect) {
-    constexpr double kLeastLimits = 2, kMostLimits = 5;
+    constexpr double kLeastLimits = 2, kMostLimits = 4;
     std::vector<double> limits;
     for (const stats::Judgement* one : lines) {
       if (!has_interval(*one)) continue;
@@ -42,13 +42,13 @@ class IntervalScale {
     Html shapes = svg_line(kInset, kMiddle, kSpan - kInset, kMiddle, "grid") + upright(1, "zero");
     std::vector<std::string> tip{cells.change, cells.interval};
     if (one.change && one.change->limit > 1 && std::isfinite(one.change->limit)) {
-      if (holds(one.change->limit)) shapes += upright(one.change->limit, "limit");
+      shapes += upright(one.change->limit, holds(one.change->limit) ? "limit" : "limit far");
       tip.push_back("limit " + signed_percent(one.change->limit));
     }
     if (has_interval(one))
       shapes += svg_line(pixel(one.change->low), kMiddle, pixel(one.change->high), kMiddle, "interval");
     if (holds(*ratio)) {
-      shapes += text(R"(<circle cx="{:.1f}" cy="{}" r="3.5"/>)", pixel(*ratio), kMiddle);
+      shapes += text(R"(<circle cx="{:.1f}" cy="{}" r="2.5"/>)", pixel(*ratio), kMiddle);
     } else {
       shapes += text(R"(<path class="beyond" d="M{:.1f} {}v10l{} -5z"/>)", pixel(*ratio), kMiddle - 5,
                      *ratio > 1 ? kInset : -kInset);
@@ -130,7 +130,7 @@ std::string comparison_html(const stats::Comparison& comparison) {
   const auto [notable, plain] = list_verdict(comparison);
   const std::string how_to_read =
       "The bar is the interval and the dot the estimate. The grey line is no change, and the red one the "
-      "limit. An arrow points past the scale.";
+      "limit. An arrow or a dashed limit lies past the scale.";
   const html::Html header = text("<p class=overall data-verdict={}>{}</p>\n", name_of(comparison.overall()),
                                  verdict_summary(comparison)) +
                             html::paragraph(method_sentence(comparison));
