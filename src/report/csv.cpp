@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/formats.hpp"
+#include "report/provenance.hpp"
 
 namespace lb::report {
 namespace {
@@ -64,8 +65,13 @@ NamedFields csv_fields(const Run& run, const Contest& contest, const Result& res
   const NamedFields against{{"peer", result.peer},
                             {"gpu_activity_us", number_if(result.activity.has_value(), activity.gpu_us)},
                             {"wall_us", number_if(result.activity.has_value(), activity.wall_us)}};
+  const NamedFields provenance{{"disturbed", result.disturbed ? "1" : "0"},
+                               {"labels", labels_text(environment)},
+                               {"plugins", files_text(environment.plugins)},
+                               {"tuning", tuning_text(environment)},
+                               {"cloud_files", files_text(files_of_cloud(run.file, result.cloud))}};
   for (const NamedFields& more :
-       {layer_fields(result.layer), measure_fields(result), origin, remarks, against}) {
+       {layer_fields(result.layer), measure_fields(result), origin, remarks, against, provenance}) {
     fields.insert(fields.end(), more.begin(), more.end());
   }
   return fields;

@@ -14,7 +14,9 @@ std::string markdown_report(const Runs& runs);
 std::string csv_report(const Runs& runs);
 // Its failures and errors are those for which `run` ends with status 3, and a run with no results.
 std::string junit_report(const Runs& runs);
-// The Bencher Metric Format. Throws InputError for more than one run.
+// The Bencher Metric Format: version 0 with the latencies, and version 1 with every cost. Both throw
+// InputError for more than one run.
 std::string bencher_report(const Runs& runs);
+std::string bencher_v1_report(const Runs& runs);
 
 }  // namespace lb::report

@@ -1,71 +1,63 @@
 #include "core/text.hpp"
-#include "report/escape.hpp"
 #include "report/formats.hpp"
+#include "report/markdown_pieces.hpp"
+#include "report/network_gains.hpp"
+#include "report/network_sheets.hpp"
 #include "report/peers.hpp"
-#include "report/sheets.hpp"
+#include "report/provenance.hpp"
 
 namespace lb::report {
 namespace {
 
-// Four sections and three minor ones stay under the 65,536 characters that GitHub allows a comment.
-constexpr size_t kSectionBytes = 13'000, kMinorSectionBytes = 3'000;
-constexpr size_t kLongestCell = 300;
+// Three sections, two of networks, six minor ones and three sentences fit in a comment.
+constexpr size_t kSectionBytes = 11'000, kNetworkSectionBytes = 6'000, kMinorSectionBytes = 2'500;
+constexpr size_t kLongestSentence = 600;
 constexpr size_t kMostUnfolded = 25;
-
-std::string shortened(const std::string& raw, size_t longest) {
-  if (raw.size() <= longest) return markdown_text(raw);
-  while (longest > 0 && (raw[longest] & 0xC0) == 0x80) --longest;
-  return markdown_text(raw.substr(0, longest)) + "…";
-}
-
-std::string pipe_table(const Sheet& sheet, size_t most_bytes) {
-  std::string table = "|", rule = "|";
-  for (const Column& column : sheet.columns) {
-    table += " " + shortened(column.title, kLongestCell) + " |";
-    rule += column.numeric ? "--:|" : "---|";
-  }
-  table += "\n" + rule + "\n";
-  for (size_t row = 0; row < sheet.rows.size(); ++row) {
-    std::string line = "|";
-    for (const std::string& cell : sheet.rows[row]) line += " " + shortened(cell, kLongestCell) + " |";
-    if (table.size() + line.size() > most_bytes) {
-      return table +
-             text("\nAnd {} more; the HTML and CSV reports have them all.\n", sheet.rows.size() - row);
-    }
-    table += line + "\n";
-  }
-  return table;
-}
+constexpr const char* kInOtherReports = "the HTML and CSV reports have them all";
 
 std::string markdown_section(const std::string& title, const Sheet& sheet, size_t most_bytes = kSectionBytes,
                              bool may_fold = true) {
   if (sheet.rows.empty()) return "";
-  if (!may_fold || sheet.rows.size() <= kMostUnfolded)
-    return text("\n#### {}\n\n{}", title, pipe_table(sheet, most_bytes));
-  return text("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", title, sheet.rows.size(),
-              pipe_table(sheet, most_bytes));
+  const std::string table = markdown_table(sheet, most_bytes, kInOtherReports);
+  if (!may_fold || sheet.rows.size() <= kMostUnfolded) return text("\n#### {}\n\n{}", title, table);
+  return text("\n<details><summary>{} ({})</summary>\n\n{}\n</details>\n", title, sheet.rows.size(), table);
+}
+
+std::string markdown_sentence(const std::string& sentence) {
+  return sentence.empty() ? "" : "\n" + markdown_within(sentence, kLongestSentence) + "\n";
+}
+
+std::string markdown_of_networks(const Runs& runs) {
+  if (runs.back().file.networks.empty()) return "";
+  const NetworkGains gains = network_gains(runs);
+  return text("{}\n{}\n{}\n{}",
+              markdown_section("Networks", network_sheet(runs.back().file), kNetworkSectionBytes, false),
+              kNetworkSheetMethod, markdown_section("Gains", gains.sheet, kNetworkSectionBytes, false),
+              markdown_list(gains.notes, kMinorSectionBytes, kInOtherReports));
 }
 
 }  // namespace
 
 std::string markdown_report(const Runs& runs) {
-  constexpr size_t kLongestSentence = 600;
   const ResultFile& file = runs.back().file;
-  std::string page = text("### latticebench, {}\n\n{}\n", tally_sentence(file),
-                          shortened(environment_sentence(file.environment), kLongestSentence));
+  std::string page = text("### latticebench, {}\n", tally_sentence(file));
+  page += markdown_sentence(environment_sentence(file.environment)) +
+          markdown_sentence(provenance_sentence(file));
   page += markdown_section("Failures", failure_sheet(runs), kSectionBytes, false);
+  page += markdown_of_networks(runs);
   if (runs.size() > 1) {
     const std::vector<TimeChange> changes = changes_of(runs);
-    page += "\n" + shortened(change_sentence(runs, changes), kLongestSentence) + "\n";
+    page += markdown_sentence(change_sentence(runs, changes));
     page += markdown_section("Before and after, the largest change first", change_sheet(runs, changes));
   }
-  const PeerSheets peers = peer_sheets(file.results);
-  page += markdown_section("Speed-up over the fastest peer", peers.summary, kMinorSectionBytes);
-  page += markdown_section("Networks", network_sheet(file));
+  page += markdown_section("Speed-up over the fastest peer", peer_sheets(file.results).summary,
+                           kMinorSectionBytes);
+  page += markdown_section("Disturbed by other work", disturbed_sheet(runs), kMinorSectionBytes);
   const std::vector<Contest> contests = contests_of(file);
   page += markdown_section("Winners", winner_sheet(contests));
   page += markdown_section("Timed without a check", unchecked_sheet(contests), kMinorSectionBytes);
-  return page + markdown_section("Declared roundings", rounding_sheet(file), kMinorSectionBytes);
+  page += markdown_section("Declared roundings", rounding_sheet(file), kMinorSectionBytes);
+  return page + markdown_section("Provenance", provenance_sheet(runs), kMinorSectionBytes);
 }
 
 }  // namespace lb::report

@@ -53,8 +53,15 @@ struct LayerResults {
     return found;
   }
 
+  // Its true time might have been the side's best.
+  bool is_disturbed(const std::string& peer, const Step& step) const {
+    return std::ranges::any_of(
+        step.passes, [&](Pass pass) { return std::ranges::any_of(of(peer, pass), &Result::disturbed); });
+  }
+
   // A step counts only if each of its passes has a result that passed.
   SideTime cost(const std::string& peer, const Step& step) const {
+    if (is_disturbed(peer, step)) return {};
     SideTime total;
     for (const Pass pass : step.passes) {
       SideTime best;
@@ -72,6 +79,7 @@ struct LayerResults {
 
   // Why a side has no time for a step.
   std::string excuse(const std::string& peer, const Step& step) const {
+    if (is_disturbed(peer, step)) return "disturbed";
     for (const Pass pass : step.passes) {
       for (const Result* result : of(peer, pass)) {
         if (result->status != Status::passed && result->status != Status::unsupported)
@@ -112,7 +120,9 @@ double add_layer_row(Sheet& sheet, const LayerResults& layer, const Step& step,
     row.push_back(cell_of(peer, cost));
     best = cheaper(best, cost);
   }
-  const double speedup = own.us > 0 ? best.us / own.us : 0;
+  const bool is_any_disturbed =
+      std::ranges::any_of(peers, [&](const std::string& peer) { return layer.is_disturbed(peer, step); });
+  const double speedup = own.us > 0 && !is_any_disturbed ? best.us / own.us : 0;
   const bool is_blank = std::all_of(row.begin() + 2, row.end(), [](const auto& cell) { return cell == "-"; });
   row.push_back(speedup > 0 ? text("{:.2f}x", speedup) : "-");
   if (!is_blank) sheet.rows.push_back(std::move(row));

@@ -9,9 +9,33 @@
 namespace lb::report {
 namespace {
 
+// By content, as `merge` judges them.
+bool are_same_files(const std::vector<SourceFile>& first, const std::vector<SourceFile>& second) {
+  return std::ranges::is_permutation(first, second, {}, &SourceFile::digest, &SourceFile::digest);
+}
+
+bool have_same_sources(const ResultFile& run, const ResultFile& next) {
+  const auto table_of = [](const ResultFile& file) {
+    return file.environment.tuning.value_or(SourceFile()).digest;
+  };
+  return are_same_files(run.environment.plugins, next.environment.plugins) &&
+         table_of(run) == table_of(next) && std::ranges::all_of(next.clouds, [&](const auto& cloud) {
+           return !run.clouds.contains(cloud.first) ||
+                  are_same_files(run.clouds.at(cloud.first).files, cloud.second.files);
+         });
+}
+
+// Some labels are a shard's own, such as its job's id.
+void keep_labels(const Environment& added, Environment& known) {
+  for (const auto& [key, value] : added.labels) {
+    std::string& values = known.labels.try_emplace(key, value).first->second;
+    if (text(", {}, ", values).find(text(", {}, ", value)) == std::string::npos) values += ", " + value;
+  }
+}
+
 bool continues(const ResultFile& run, const ResultFile& next) {
   if (run.environment.commit != next.environment.commit || run.environment.build != next.environment.build ||
-      stats::conditions_differ(run.environment, next.environment)) {
+      stats::conditions_differ(run.environment, next.environment) || !have_same_sources(run, next)) {
     return false;
   }
   const ResultsById known = results_by_id(run);
@@ -24,11 +48,6 @@ bool stands_for_another(const Result& result, const std::vector<const Result*>& 
   return result.variant == kAutoName && std::ranges::any_of(entrants, [&](const Result* other) {
            return time_of(*other) > 0 && result.config.starts_with(other->variant + "-");
          });
-}
-
-bool had_same_input(const Result& first, const Result& second) {
-  return first.layer == second.layer && first.rows_in == second.rows_in && first.edges == second.edges &&
-         first.input_digest == second.input_digest;
 }
 
 }  // namespace
@@ -44,6 +63,7 @@ void add_file(Runs& runs, const std::string& name, ResultFile file) {
   std::ranges::move(file.networks, std::back_inserter(run.networks));
   run.clouds.merge(file.clouds);
   keep_ceilings(file.environment, run.environment);
+  keep_labels(file.environment, run.environment);
 }
 
 ResultsById results_by_id(const ResultFile& file) {
@@ -63,10 +83,25 @@ double shown_contest_us(const Result& result) {
   return result.activity ? result.activity->gpu_us : shown_us(result);
 }
 
+double trusted_us(const Result& result) { return result.disturbed ? 0 : median_us(result); }
+
+bool had_same_input(const Result& first, const Result& second) {
+  return first.layer == second.layer && first.rows_in == second.rows_in && first.edges == second.edges &&
+         first.input_digest == second.input_digest;
+}
+
 bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results) {
   return std::ranges::any_of(results, [&](const Result& result) {
     return result.status == Status::unchecked && std::ranges::count(network.chosen, result.id) > 0;
   });
+}
+
+std::string marks_of(const NetworkTotal& network, const std::vector<Result>& results) {
+  const bool has_disturbed_part = std::ranges::any_of(results, [&](const Result& result) {
+    return result.disturbed && std::ranges::count(network.chosen, result.id) > 0;
+  });
+  return text("{}{}", is_unchecked(network, results) ? " (unchecked)" : "",
+              network.disturbed || has_disturbed_part ? " (disturbed)" : "");
 }
 
 std::string roundings_text(const Numerics& numerics) {
@@ -124,7 +159,7 @@ std::vector<TimeChange> changes_of(const Runs& runs) {
     for (const ResultsById& index : indexes) {
       const auto same = index.find(after.id);
       const bool is_comparable = same != index.end() && had_same_input(*same->second, after);
-      change.times_us.push_back(is_comparable ? median_us(*same->second) : 0);
+      change.times_us.push_back(is_comparable ? trusted_us(*same->second) : 0);
     }
     if (change.times_us.front() > 0 && change.times_us.back() > 0) changes.push_back(std::move(change));
   }

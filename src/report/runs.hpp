@@ -17,8 +17,8 @@ struct Run {
 // At least one. A report presents the last, and sets it against the first.
 using Runs = std::vector<Run>;
 
-// A file continues the run before it if it is of the same build, device and timing mode and repeats no id,
-// as shards do. Otherwise it begins a new run.
+// A file continues the run before it if it has the same build, device, timing mode, plug-ins, tuning table
+// and files behind its clouds, and repeats no id, as shards do. Otherwise it begins a new run.
 void add_file(Runs& runs, const std::string& name, ResultFile file);
 
 using ResultsById = std::map<std::string_view, const Result*>;
@@ -30,8 +30,13 @@ double shown_us(const Result& result);
 // 0 for a time that covers both gradients.
 double contest_us(const Result& result);
 double shown_contest_us(const Result& result);
+// As median_us, but 0 if it was disturbed. For setting one time against another.
+double trusted_us(const Result& result);
+bool had_same_input(const Result& first, const Result& second);
 // Whether it replayed results that were not checked.
 bool is_unchecked(const NetworkTotal& network, const std::vector<Result>& results);
+// " (unchecked)" or " (disturbed)" if the replay or any of its results is; else empty.
+std::string marks_of(const NetworkTotal& network, const std::vector<Result>& results);
 // "13-bit accumulator, f16 tap partials"; empty if none is declared.
 std::string roundings_text(const Numerics& numerics);
 // What tells the result from its rivals: the variant, and the configuration where the id has it.
@@ -53,7 +58,7 @@ struct Contest {
 };
 std::vector<Contest> contests_of(const ResultFile& file);
 
-// One id that the first and the last run both timed, on the same input.
+// One id that the first and the last run both timed undisturbed, on the same input.
 struct TimeChange {
   const Result* after = nullptr;
   std::vector<double> times_us;  // by run; 0 where it has none

@@ -31,6 +31,10 @@ Sheet sheet_of_runs(const Runs& runs, std::vector<Column> columns, AddRows add_r
   return sheet;
 }
 
+std::string marked_variant(const Result& result) {
+  return result.variant + (result.disturbed ? " (disturbed)" : "");
+}
+
 std::vector<std::string> result_row(const Result& result) {
   const double time = shown_us(result);
   const bool throttled = time > 0 && result.time_us->throttled_samples > 0;
@@ -46,10 +50,19 @@ std::vector<std::string> result_row(const Result& result) {
           result.error ? text("{:.1e}", result.error->max_abs) : "",
           result.error ? text("{:.2f}", result.error->bound_ratio) : "",
           roundings_text(result.numerics),
-          result.reason + (throttled ? " (throttled)" : "")};
+          result.reason + (throttled ? " (throttled)" : "") + (result.disturbed ? " (disturbed)" : "")};
 }
 
 }  // namespace
+
+Sheet without_empty_columns(Sheet sheet) {
+  for (auto column = std::ssize(sheet.columns); column-- > 0;) {
+    if (!std::ranges::all_of(sheet.rows, [&](const auto& row) { return row[column].empty(); })) continue;
+    sheet.columns.erase(sheet.columns.begin() + column);
+    for (std::vector<std::string>& row : sheet.rows) row.erase(row.begin() + column);
+  }
+  return sheet;
+}
 
 Sheet failure_sheet(const Runs& runs) {
   return sheet_of_runs(runs, {{"result"}, {"status"}, {"reason"}}, [](const ResultFile& file, auto add) {
@@ -81,9 +94,9 @@ Sheet winner_sheet(const std::vector<Contest>& contests) {
     if (contest.winner == nullptr) continue;
     const Result& best = *contest.winner;
     const Result* next = contest.runner_up;
-    sheet.rows.push_back({contest.case_id, std::to_string(best.rows_in), best.variant, best.config,
+    sheet.rows.push_back({contest.case_id, std::to_string(best.rows_in), marked_variant(best), best.config,
                           figure(median_us(best)), times_as_long(median_us(best), best.floor_us),
-                          gigaflops(best), next != nullptr ? next->variant : "",
+                          gigaflops(best), next != nullptr ? marked_variant(*next) : "",
                           next != nullptr ? times_as_long(contest_us(*next), contest_us(best)) : ""});
   }
   return sheet;
@@ -94,7 +107,8 @@ Sheet unchecked_sheet(const std::vector<Contest>& contests) {
   for (const Contest& contest : contests) {
     const Result* fastest = fastest_of(contest.entrants, nullptr, shown_contest_us);
     if (fastest == nullptr || fastest->status != Status::unchecked) continue;
-    sheet.rows.push_back({contest.case_id, fastest->variant, fastest->config, figure(shown_us(*fastest))});
+    sheet.rows.push_back(
+        {contest.case_id, marked_variant(*fastest), fastest->config, figure(shown_us(*fastest))});
   }
   return sheet;
 }
@@ -110,24 +124,41 @@ Sheet rounding_sheet(const ResultFile& file) {
   return sheet;
 }
 
-Sheet network_sheet(const ResultFile& file) {
-  Sheet sheet{
-      {{"network"}, {"launches", true}, {"layers µs", true}, {"maps µs", true}, {"replayed µs", true}}};
-  for (const NetworkTotal& network : file.networks) {
-    sheet.rows.push_back(
-        {network_title(network) + (is_unchecked(network, file.results) ? " (unchecked)" : ""),
-         std::to_string(network.chosen.size()), figure(network.layers_us), figure(network.maps_us),
-         figure(network.replayed_us)});
-  }
-  return sheet;
+Sheet disturbed_sheet(const Runs& runs) {
+  return sheet_of_runs(runs, {{"result"}, {"read as µs", true}}, [](const ResultFile& file, auto add) {
+    for (const Result& result : file.results) {
+      if (result.disturbed) add({result.id, figure(shown_us(result))});
+    }
+    for (const NetworkTotal& network : file.networks) {
+      if (network.disturbed) add({network_title(network), figure(network.replayed_us)});
+    }
+  });
+}
+
+Sheet provenance_sheet(const Runs& runs) {
+  return without_empty_columns(
+      sheet_of_runs(runs, {{"what"}, {"name"}, {"digest"}}, [](const ResultFile& file, auto add) {
+        const Environment& environment = file.environment;
+        for (const auto& [key, value] : environment.labels) add({"label", text("{}={}", key, value), ""});
+        for (const SourceFile& plugin : environment.plugins) add({"plug-in", plugin.name, plugin.digest});
+        if (environment.tuning) add({"tuning table", environment.tuning->name, environment.tuning->digest});
+        for (const auto& [name, cloud] : file.clouds) {
+          for (const SourceFile& scan : cloud.files) add({"cloud " + name, scan.name, scan.digest});
+        }
+      }));
 }
 
 Sheet change_sheet(const Runs& runs, const std::vector<TimeChange>& changes) {
+  constexpr size_t kMostLater = 5;
+  std::vector<size_t> shown;
+  for (size_t run = 0; run < runs.size(); ++run) {
+    if (run == 0 || run + kMostLater >= runs.size()) shown.push_back(run);
+  }
   Sheet sheet{{{"result"}, {"change", true}}};
-  for (const Run& run : runs) sheet.columns.push_back({run.name + " µs", true});
+  for (const size_t run : shown) sheet.columns.push_back({runs[run].name + " µs", true});
   for (const TimeChange& change : changes) {
     std::vector<std::string> row{change.after->id, signed_percent(change.ratio())};
-    for (const double time : change.times_us) row.push_back(figure(time));
+    for (const size_t run : shown) row.push_back(figure(change.times_us[run]));
     sheet.rows.push_back(std::move(row));
   }
   return sheet;
@@ -159,7 +190,9 @@ std::string status_counts(const std::vector<Result>& results) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [status, count] : counts) parts.push_back(text("{} {}", count, name_of(status)));
-  return parts.empty() ? "no results" : join(parts, ", ");
+  if (parts.empty()) return "no results";
+  const auto disturbed = std::ranges::count_if(results, &Result::disturbed);
+  return join(parts, ", ") + (disturbed > 0 ? text("; {} disturbed", disturbed) : "");
 }
 
 std::string tally_sentence(const ResultFile& file) {
@@ -184,7 +217,7 @@ std::string environment_sentence(const Environment& environment) {
 
 std::string change_sentence(const Runs& runs, const std::vector<TimeChange>& changes) {
   const std::string sides = text("From {} to {}", runs.front().name, runs.back().name);
-  if (changes.empty()) return sides + ": no result was timed in both on the same input.";
+  if (changes.empty()) return sides + ": no result was timed undisturbed in both on the same input.";
   double logs = 0;
   for (const TimeChange& change : changes) logs += std::log(change.ratio());
   const auto timed = std::ranges::count_if(runs.front().file.results,
@@ -192,11 +225,12 @@ std::string change_sentence(const Runs& runs, const std::vector<TimeChange>& cha
   const auto lost = timed - std::ssize(changes);
   const auto difference =
       stats::conditions_differ(runs.front().file.environment, runs.back().file.environment);
-  return text("{}, the geometric mean of {} times changed by {}.{} {}", sides, changes.size(),
-              signed_percent(std::exp(logs / static_cast<double>(changes.size()))),
-              lost > 0 ? text(" Left out: {} that now have no time, or another input.", lost) : "",
-              difference ? text("The two are of {}.", *difference)
-                         : "These are plain ratios; latticebench compare or gate tells a change from noise.");
+  return text(
+      "{}, the geometric mean of {} times changed by {}.{} {}", sides, changes.size(),
+      signed_percent(std::exp(logs / static_cast<double>(changes.size()))),
+      lost > 0 ? text(" Left out: {} that were disturbed, or now have no time or another input.", lost) : "",
+      difference ? text("The two are of {}.", *difference)
+                 : "These are plain ratios; latticebench compare or gate tells a change from noise.");
 }
 
 std::string network_title(const NetworkTotal& network) {

@@ -14,6 +14,11 @@ struct Sheet {
   std::vector<std::vector<std::string>> rows;
 };
 
+Sheet without_empty_columns(Sheet sheet);
+
+inline constexpr const char* kDisturbedRemark =
+    "disturbed: other work took the device, so its times may be false";
+
 // Results that failed or ran out of memory, cases that no variant ran, failed replays, and runs with no
 // result.
 Sheet failure_sheet(const Runs& runs);
@@ -22,11 +27,15 @@ Sheet winner_sheet(const std::vector<Contest>& contests);
 Sheet unchecked_sheet(const std::vector<Contest>& contests);
 // A row for each variant and set of roundings that it declared.
 Sheet rounding_sheet(const ResultFile& file);
-Sheet network_sheet(const ResultFile& file);
+// The results and replays whose times may be false.
+Sheet disturbed_sheet(const Runs& runs);
+// A row for each label, plug-in, tuning table and file behind a cloud.
+Sheet provenance_sheet(const Runs& runs);
+// Of many runs it shows the first and the last few.
 Sheet change_sheet(const Runs& runs, const std::vector<TimeChange>& changes);
 Sheet result_sheet(const Runs& runs);
 
-// "40 passed, 1 wrong"
+// "40 passed, 1 wrong", and "; 2 disturbed" if any was
 std::string status_counts(const std::vector<Result>& results);
 // "12 cases: 40 passed, 1 wrong"
 std::string tally_sentence(const ResultFile& file);

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "report/runs.hpp"
+#include "report/network_sheets.hpp"
 #include "report/table.hpp"
 
 namespace lb::report {
@@ -37,13 +37,14 @@ std::string table_of_network(const NetworkTotal& network, const std::vector<Resu
     table.add_row({result->layer_name, name_of(result->layer.pass),
                    text("{}->{}", result->layer.channels_in, result->layer.channels_out),
                    std::to_string(result->rows_out), std::to_string(launches), us_text(us), share_text(us),
-                   result->variant, result->config});
+                   result->variant, result->config},
+                  result->disturbed ? "disturbed" : "");
   }
-  if (network.step == "training") add_line("packing the weights", pack_us);
+  if (packs_weights(network)) add_line("packing the weights", pack_us);
   for (const auto& [name, us] : network.map_us) add_line("map: " + name, us);
 
   const std::string title = text("{} on {}, {}, {}{}", network.network, network.cloud, name_of(network.dtype),
-                                 network.step, is_unchecked(network, results) ? " (unchecked)" : "");
+                                 network.step, marks_of(network, results));
   return text("{}\n{}layers {} us + maps {} us = {} us; replayed in order: {}\n", printable(title),
               table.render(), us_text(network.layers_us), us_text(network.maps_us), us_text(sum_us),
               network.replayed_us > 0 ? us_text(network.replayed_us) + " us" : "failed");

@@ -33,6 +33,7 @@ std::vector<std::string> time_cells(const Result& result, double fastest_us) {
 std::string remark_on(const Result& result) {
   std::vector<std::string> remarks;
   if (!result.reason.empty()) remarks.push_back(result.reason);
+  if (result.disturbed) remarks.emplace_back(kDisturbedRemark);
   if (result.both_gradients) remarks.emplace_back("computes both gradients");
   if (result.numerics != Numerics()) remarks.push_back("declares " + roundings_text(result.numerics));
   if (result.time_us && result.time_us->throttled_samples > 0) {

@@ -86,7 +86,7 @@ TEST_CASE("a case that no variant ran is stored, merged and reported as a failur
   CHECK(contains(report_of(desk, "markdown"), id + " | no variant ran |"));
   CHECK(contains(line_after(report_of(desk, "html"), id), "no variant ran"));
   CHECK(contains(report_of(desk, "junit"), R"(errors="1")"));
-  CHECK(line_after(report_of(desk, "csv"), id).ends_with(",1,,,"));
+  CHECK(contains(line_after(report_of(desk, "csv"), id), ",1,,,,0,"));
   const Ended compared = desk.type(Desk::tool("compare r.json r.json --min-effect 50"));
   CHECK(compared.status == 3);
   CHECK(contains(line_after(compared.out, id), "no variant ran it"));

@@ -41,7 +41,12 @@ class ReportCommand(unittest.TestCase):
         cls.folder = Path(scratch.name)
         (cls.folder / "sweep.json").write_text(json.dumps(SWEEP))
         cls.call("run", "sweep.json", "--device", "cpu", "-o", NAME).check_returncode()
-        cls.results = json.loads((cls.folder / NAME).read_text())["results"]
+        cls.stored = json.loads((cls.folder / NAME).read_text())
+        cls.results = cls.stored["results"]
+        # A busy machine must not decide what these reports hold.
+        for result in cls.results:
+            result.pop("disturbed", None)
+        (cls.folder / NAME).write_text(json.dumps(cls.stored))
 
     @classmethod
     def call(cls, *words):
@@ -79,6 +84,34 @@ class ReportCommand(unittest.TestCase):
         for name, median in medians.items():
             self.assertAlmostEqual(metrics[name]["latency"]["value"], 1000 * median, delta=0.1)
 
+    def test_bencher_v1(self):
+        self.call("report", NAME, "--format", "bencher-v1", "-o", "v1.json").check_returncode()
+        benchmarks = json.loads((self.folder / "v1.json").read_text())
+        first_version = json.loads(self.report("report.json"))
+        self.assertEqual(benchmarks.keys(), first_version.keys())
+        for result in (result for result in self.results if "time_us" in result):
+            [entry] = benchmarks[result["id"]]
+            self.assertEqual(entry["measures"]["latency"], first_version[result["id"]]["latency"])
+            self.assertEqual(entry["measures"]["schedule-bytes"], {"value": result["schedule_bytes"]})
+
+    def test_a_folder_is_read_by_date(self):
+        nights = self.folder / "nights"
+        nights.mkdir()
+        for name, day in {"a": 3, "b": 1, "c": 2}.items():
+            environment = self.stored["environment"] | {"date": f"2030-01-0{day}T00:00:00Z"}
+            (nights / f"{name}.json").write_text(json.dumps(self.stored | {"environment": environment}))
+        (nights / "cut.json").write_text("{")
+        before = {path: path.read_bytes() for path in nights.iterdir()}
+        done = self.call("report", "nights", "--format", "junit")
+        suites = [suite.get("name") for suite in ElementTree.fromstring(done.stdout)]
+        self.assertEqual(suites, ["nights/b.json", "nights/c.json", "nights/a.json"])
+        self.assertIn("nights/cut.json", done.stderr)
+        for output, cause in {"a.json": "would replace an input", "new.json": "among the runs"}.items():
+            done = self.call("report", "nights/", "-o", f"./nights/{output}")
+            self.assertEqual(done.returncode, 2)
+            self.assertIn(cause, done.stderr)
+        self.assertEqual({path: path.read_bytes() for path in nights.iterdir()}, before)
+
     def test_markdown_is_the_default(self):
         self.assertEqual(self.call("report", NAME).stdout, self.report("report.md"))
 
@@ -86,6 +119,7 @@ class ReportCommand(unittest.TestCase):
         for words, cause in [
             ([NAME, "--format", "bencher", "-o", "./" + NAME], "would replace an input"),
             ([NAME, "-o", "report.pdf"], "give --format"),
+            ([NAME, "--format", "bencher-v1", "-o", "report.csv"], "the name promises csv"),
             (["sweep.json"], "not a result file"),
         ]:
             done = self.call("report", *words)

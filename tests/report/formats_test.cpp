@@ -9,24 +9,14 @@
 #include "report/escape.hpp"
 #include "report/html/log_axis.hpp"
 #include "report/html/palette.hpp"
+#include "samples.hpp"
 #include "support/catch.hpp"
 
 using namespace lb;
 using namespace lb::report;
-using test::contains;
+using namespace lb::test;
 
 namespace {
-
-Result timed(const std::string& case_id, const std::string& variant, double median, int64_t rows = 1000) {
-  Result result{.id = case_id + "/" + variant, .case_id = case_id, .cloud = "street", .variant = variant};
-  result.status = Status::passed;
-  result.rows_in = result.rows_out = rows;
-  result.time_us = Timing{median, 1, {median - 1, median, median + 1}};
-  result.useful_flop = 1e6;
-  result.least_bytes = 1e5;
-  result.error = ErrorSummary{1e-3, 0.25};
-  return result;
-}
 
 Result ended(const std::string& case_id, const std::string& variant, Status status) {
   Result result = timed(case_id, variant, 1);
@@ -49,44 +39,25 @@ Runs named_everywhere(const std::string& name) {
   environment.commit = environment.date = name;
   environment.copy_bytes_per_s = 2e12;
   environment.matrix_flop_per_s["fp32"] = 5e13;
-  file.clouds[name] = {3, 1, {0, 1, 2}, {"0990", name}};
-  file.results = {timed(name + "a", name, 10),
-                  timed(name + "a", name + "2", 15),
-                  timed(name + "b", name, 20, 2000),
-                  timed(name + "c", name, 30),
-                  ended(name + "a", name + "3", Status::crashed),
-                  ended(name + "d", name, Status::unsupported)};
+  environment.labels = {{name, name}};
+  environment.plugins = {{name, name}};
+  environment.tuning = {name, name};
+  file.clouds[name] = {3, 1, {0, 1, 2}, {"0990", name}, {{name, name}}};
+  file.results = {timed(name + "a/forward", name, 10),
+                  timed(name + "a/forward", name + "2", 15),
+                  timed(name + "b/forward", name, 20, 2000),
+                  timed(name + "c/forward", name, 30),
+                  ended(name + "a/forward", name + "3", Status::crashed),
+                  ended(name + "d/forward", name, Status::unsupported)};
   file.results[3].layer.channels_in = 64;
+  file.results[1].peer = name;
+  file.results[4].disturbed = true;
   for (Result& result : file.results) {
     result.cloud = result.network = result.layer_name = result.config = result.reason = name;
   }
   file.networks = {
       {name, name, name, Dtype::fp32, {file.results[0].id, file.results[0].id}, {{name, 5}}, 20, 5, 24}};
   return {{name, file}, {name, file}};
-}
-
-size_t count_of(const std::string& page, const std::string& part) {
-  size_t count = 0;
-  for (size_t at = page.find(part); at != std::string::npos; at = page.find(part, at + 1)) ++count;
-  return count;
-}
-
-// The characters that give a document its structure.
-std::string skeleton(std::string page, std::string_view marks) {
-  std::erase_if(page, [&](char letter) { return marks.find(letter) == std::string_view::npos; });
-  return page;
-}
-
-std::string without_backslash_pairs(const std::string& page) {
-  std::string rest;
-  for (size_t at = 0; at < page.size(); ++at) {
-    if (page[at] == '\\') {
-      ++at;
-    } else {
-      rest += page[at];
-    }
-  }
-  return rest;
 }
 
 // Fields are only ever quoted as a whole, so an odd count of quotes means "inside one".
@@ -142,8 +113,10 @@ TEST_CASE("no name changes the structure of a report") {
     CHECK(skeleton(junit_report(awkward), "<>\"'\n") == skeleton(junit_report(plain), "<>\"'\n"));
     CHECK(skeleton(without_backslash_pairs(markdown_report(awkward)), "<>|`*[]\r\n") ==
           skeleton(markdown_report(plain), "<>|`*[]\r\n"));
-    CHECK(skeleton(without_backslash_pairs(bencher_report({awkward[0]})), "\"\t\r\n") ==
-          skeleton(bencher_report({plain[0]}), "\"\t\r\n"));
+    for (const auto bencher : {bencher_report, bencher_v1_report}) {
+      CHECK(skeleton(without_backslash_pairs(bencher({awkward[0]})), "\"\t\r\n") ==
+            skeleton(bencher({plain[0]}), "\"\t\r\n"));
+    }
     const auto rows = parse_csv(csv_report(awkward));
     REQUIRE(rows.size() == 13);
     for (const auto& row : rows) {
@@ -224,6 +197,33 @@ TEST_CASE("Bencher gets nanoseconds and quartiles, of passed results only") {
 )");
 }
 
+TEST_CASE("Bencher's version 1 has every cost, and neither version has a disturbed time") {
+  Result quiet = timed("a", "v", 12.5), disturbed = timed("a", "w", 900);
+  quiet.schedule_us = disturbed.schedule_us = 7;
+  quiet.schedule_scratch_bytes = 5'000'000'000;
+  disturbed.workspace_bytes = 64;
+  disturbed.disturbed = true;
+  Runs runs = runs_of({{quiet, disturbed, ended("a", "x", Status::wrong)}});
+  runs[0].file.networks = {
+      {.network = "n", .cloud = "c", .step = "inference", .replayed_us = 20},
+      {.network = "n", .cloud = "c", .step = "training", .replayed_us = 900, .disturbed = true}};
+  CHECK(skeleton(bencher_report(runs), "\n").size() == 4);
+  CHECK(!contains(bencher_report(runs), "900"));
+  CHECK(
+      bencher_v1_report(runs) ==
+      "{\n"
+      R"(  "a/v": [{"measures": {"latency": {"value": 12500.0, "lower_value": 12000.0, "upper_value": 13000.0}, )"
+      R"("schedule-ns": {"value": 7000.0}, "pack-ns": {"value": 0.0}, "workspace-bytes": {"value": 0}, )"
+      R"("schedule-bytes": {"value": 0}, "schedule-scratch-bytes": {"value": 5000000000}, )"
+      R"("packed-bytes": {"value": 0}}}],)"
+      "\n"
+      R"(  "a/w": [{"measures": {"workspace-bytes": {"value": 64}, "schedule-bytes": {"value": 0}, )"
+      R"("packed-bytes": {"value": 0}}}],)"
+      "\n"
+      R"(  "n/c/fp32/inference": [{"measures": {"latency": {"value": 20000.0}}}])"
+      "\n}\n");
+}
+
 TEST_CASE("the page has every picture and fetches nothing") {
   const std::string page = html_report(named_everywhere("name"));
   for (const char* part :
@@ -246,7 +246,8 @@ TEST_CASE("no results, no times and boundless errors leave every chart finite") 
   for (const Runs& odd : {runs, runs_of({{}})}) {
     const std::string page = html_report(odd);
     const std::string body = page.substr(page.find("<body>"));
-    for (const char* broken : {"nan", "=\"inf", "-inf", "width=\"-"}) CHECK(!contains(body, broken));
+    CHECK(!has_nan(body));
+    for (const char* broken : {"=\"inf", "-inf", "width=\"-"}) CHECK(!contains(body, broken));
   }
   CHECK(contains(markdown_report(runs_of({{}})), "0 cases: no results"));
 }
@@ -260,6 +261,16 @@ TEST_CASE("Markdown of thousands of results fits in a comment and says what it l
   const std::string page = markdown_report(runs_of({results, results}));
   CHECK(page.size() < 65'536);
   CHECK(count_of(page, " more; the HTML and CSV reports") == 3);
+
+  Runs crowded = named_everywhere(std::string(300, '#'));
+  ResultFile& file = crowded[0].file;
+  file.results.insert(file.results.end(), results.begin(), results.end());
+  for (size_t i = 0; i < 200; ++i) {
+    file.results[file.results.size() - 1 - i].disturbed = true;
+    file.networks.push_back(file.networks.front());
+    file.environment.labels[text("label{}", i)] = "#";
+  }
+  CHECK(markdown_report(Runs(40, crowded[0])).size() < 65'536);
 }
 
 TEST_CASE("a variant keeps its colour between charts, and shares it with no other in one") {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <utility>
 
 #include "core/text.hpp"
 #include "report/escape.hpp"
 #include "report/html/pictures.hpp"
+#include "report/network_sheets.hpp"
 
 namespace lb::report::html {
 namespace {
@@ -47,24 +47,31 @@ Html draw_bars(const std::vector<Bar>& bars, Caption caption) {
   return "<div class=bars>" + rows + "</div>\n";
 }
 
-// Identical layers share one result, and so one bar.
-std::vector<Bar> layer_bars(const NetworkTotal& network, const ResultsById& results) {
-  std::map<std::string_view, int> launches;
-  for (const std::string& id : network.chosen) ++launches[id];
-  std::vector<Bar> bars;
-  std::map<std::string_view, size_t> places;
-  for (const std::string& id : network.chosen) {
-    const int count = std::exchange(launches[id], 0);
-    if (count == 0 || !results.contains(id)) continue;
-    const Result& result = *results.at(id);
-    const auto [place, is_new] = places.emplace(result.layer_name, bars.size());
-    if (is_new) {
-      bars.push_back({text("{}{} ({}→{})", result.layer_name, count > 1 ? text(" ×{}", count) : "",
-                           result.layer.channels_in, result.layer.channels_out)});
-    }
-    bars[place->second].parts.push_back({static_cast<size_t>(result.layer.pass), count * shown_us(result),
-                                         text("{}: {} × {} µs", id, count, figure(shown_us(result)))});
+Bar bar_of_parts(const std::string& label, const StepTimes& times) {
+  Bar bar{label};
+  for (size_t part = 0; part < times.size(); ++part) {
+    if (times[part] > 0)
+      bar.parts.push_back({part, times[part], text("{}: {} µs", kStepParts[part], figure(times[part]))});
   }
+  return bar;
+}
+
+// The maps and the layers, the costliest first.
+std::vector<Bar> bars_of_step(const NetworkTotal& network, const ResultsById& results) {
+  constexpr size_t kMapSeries = kStepParts.size() - 1;
+  std::vector<Bar> bars;
+  for (const ChosenLayer& layer : chosen_layers(network, results)) {
+    const Layer& shape = layer.passes.front().result->layer;
+    bars.push_back(bar_of_parts(text("{} ({}→{})", layer_title(layer), shape.channels_in, shape.channels_out),
+                                times_of_layer(layer, network)));
+  }
+  Bar maps{"kernel maps"};
+  for (const auto& [name, time] : network.map_us) {
+    maps.parts.push_back({kMapSeries, time, text("{}: {} µs", name, figure(time))});
+  }
+  if (maps.parts.empty()) maps.parts.push_back({kMapSeries, network.maps_us, "all maps"});
+  if (maps.length() > 0) bars.push_back(maps);
+  std::ranges::stable_sort(bars, std::greater(), &Bar::length);
   return bars;
 }
 
@@ -93,23 +100,15 @@ Html wins_by_variant(const std::vector<Contest>& contests) {
 }
 
 Html network_times(const ResultFile& file) {
-  constexpr size_t kMapSeries = 3;
   const ResultsById results = results_by_id(file);
   std::vector<Panel> panels;
   for (const NetworkTotal& network : file.networks) {
-    std::vector<Bar> bars = layer_bars(network, results);
-    Bar maps{"kernel maps"};
-    for (const auto& [name, time] : network.map_us) {
-      maps.parts.push_back({kMapSeries, time, text("{}: {} µs", name, figure(time))});
-    }
-    if (maps.parts.empty()) maps.parts.push_back({kMapSeries, network.maps_us, "all maps"});
-    if (maps.length() > 0) bars.push_back(maps);
-    double total = 0;
-    for (const Bar& bar : bars) total += bar.length();
-    const Html chart = draw_bars(
-        bars, [&](double time) { return text("{} µs, {:.0f}%", figure(time), 100 * time / total); });
+    const double sum_us = sum_of(times_of_step(network, results));
+    const Html chart = draw_bars(bars_of_step(network, results), [&](double time) {
+      return text("{} µs, {:.0f}%", figure(time), 100 * time / sum_us);
+    });
     if (!chart.empty())
-      panels.push_back({network_title(network), chart + legend({"forward", "dgrad", "wgrad", "maps"})});
+      panels.push_back({step_title(network, file), legend({kStepParts.begin(), kStepParts.end()}) + chart});
   }
   return chooser(panels);
 }

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "report/html/pictures.hpp"
+#include "report/provenance.hpp"
 
 namespace lb::report::html {
 namespace {
@@ -62,7 +63,7 @@ Html neighbour_bars(const CloudSummary& cloud) {
 Html cloud_cards(const ResultFile& file) {
   Html cards;
   for (const auto& [name, cloud] : file.clouds) {
-    cards += captioned(text("{}: {} voxels{}", name, cloud.rows,
+    cards += captioned(text("{}: {} voxels{}", cloud_title(file, name), cloud.rows,
                             cloud.batches > 1 ? text(" in {} items", cloud.batches) : ""),
                        view_from_above(cloud.top_view) + neighbour_bars(cloud));
   }

@@ -31,7 +31,8 @@ Html heat_cell(const Contest& contest, const Result* result) {
   if (result->status != Status::passed) {
     return text("<td class=bad title=\"{}\">{}</td>", xml_text(result->reason), name_of(result->status));
   }
-  if (contest_us(*result) == 0) return "<td>passed</td>";
+  if (result->disturbed) return "<td>disturbed</td>";
+  if (contest_us(*result) == 0 || contest.winner->disturbed) return "<td>passed</td>";
   const double ratio = contest_us(*result) / contest_us(*contest.winner);
   const auto shade = std::ranges::lower_bound(kShadeSteps, ratio) - std::begin(kShadeSteps);
   return text("<td class=h{} title=\"{} µs {}\">{:.{}f}</td>", shade, figure(contest_us(*result)),

@@ -3,7 +3,10 @@
 #include "report/formats.hpp"
 #include "report/html/document.hpp"
 #include "report/html/pictures.hpp"
+#include "report/network_gains.hpp"
+#include "report/network_sheets.hpp"
 #include "report/peers.hpp"
+#include "report/provenance.hpp"
 
 namespace lb::report::html {
 namespace {
@@ -19,6 +22,32 @@ Html change_section(const Runs& runs, const Palette& palette) {
          table(change_sheet(runs, changes));
 }
 
+Html network_section(const Runs& runs) {
+  const ResultFile& file = runs.back().file;
+  if (file.networks.empty()) return "";
+  const NetworkGains gains = network_gains(runs);
+  return table(network_sheet(file), "brief wrapped totals") +
+         captioned("Gains", paragraph(join(gains.notes, " ")) + table(gains.sheet, "brief wrapped gains")) +
+         captioned("Time by layer. Identical layers share a bar, under the name of the first",
+                   network_times(file));
+}
+
+Html run_summary(const Run& run) {
+  const std::string provenance = provenance_sentence(run.file);
+  return text("<p><b>{}</b> · {}<br>{}{}</p>\n", xml_text(run.name), tally_sentence(run.file),
+              xml_text(environment_sentence(run.file.environment)),
+              provenance.empty() ? "" : "<br>" + xml_text(provenance));
+}
+
+// The last run first. A folder may hold many between it and the first.
+Html summary_of_runs(const Runs& runs) {
+  Html between;
+  for (size_t run = runs.size() - 1; run-- > 1;) between += run_summary(runs[run]);
+  if (!between.empty())
+    between = text("<details><summary>{} between</summary>{}</details>\n", runs.size() - 2, between);
+  return run_summary(runs.back()) + between + (runs.size() > 1 ? run_summary(runs.front()) : "");
+}
+
 std::vector<Section> sections_of(const Runs& runs) {
   const ResultFile& file = runs.back().file;
   const std::vector<Contest> contests = contests_of(file);
@@ -26,8 +55,13 @@ std::vector<Section> sections_of(const Runs& runs) {
   const PeerSheets peers = peer_sheets(file.results);
   return {
       {"failures", "Failures", "", table(failure_sheet(runs))},
+      {"networks", "Networks", kNetworkSheetMethod, network_section(runs)},
       {"change", "Before and after", "", change_section(runs, palette)},
       {"peers", "Against peers", peers.method, table(peers.summary) + table(peers.layers)},
+      {"disturbed", "Disturbed",
+       "Other work took the device, so these times may be too long. They count in no gain or change, and "
+       "another variant may have won in their place.",
+       table(disturbed_sheet(runs))},
       {"winners", "Winners",
        "The fastest variant that passed each case. The floor is the time that the device's measured copy and "
        "matrix rates allow.",
@@ -43,8 +77,6 @@ std::vector<Section> sections_of(const Runs& runs) {
       {"scaling", "Scaling", "",
        side_by_side(captioned("Time against size", time_against_size(file, palette)) +
                     captioned("Time against channels", time_against_channels(file, palette)))},
-      {"networks", "Networks", "Time by layer. Identical layers share a bar, under the name of the first.",
-       table(network_sheet(file)) + network_times(file)},
       {"errors", "Errors",
        "Each result's worst error over that element's bound. Right of the red line is wrong. Rounding an "
        "output to 16 bits alone comes close to it.",
@@ -54,6 +86,7 @@ std::vector<Section> sections_of(const Runs& runs) {
       {"clouds", "Clouds",
        "Each cloud from above, and its voxels by their number of 3×3×3 neighbours, self included.",
        cloud_cards(file)},
+      {"provenance", "Provenance", "", table(provenance_sheet(runs), "brief wrapped")},
       {"results", "All results", "", table(result_sheet(runs))}};
 }
 
@@ -63,12 +96,7 @@ std::vector<Section> sections_of(const Runs& runs) {
 namespace lb::report {
 
 std::string html_report(const Runs& runs) {
-  html::Html header;
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    header += text("<p><b>{}</b> · {}<br>{}</p>\n", xml_text(run->name), tally_sentence(run->file),
-                   xml_text(environment_sentence(run->file.environment)));
-  }
-  return html::document(runs.back().name, header, html::sections_of(runs));
+  return html::document(runs.back().name, html::summary_of_runs(runs), html::sections_of(runs));
 }
 
 }  // namespace lb::report

@@ -17,7 +17,7 @@ struct Curves {
   std::set<double> xs;
 
   void add(double x, const Result& result) {
-    if (x <= 0 || median_us(result) == 0) return;
+    if (x <= 0 || trusted_us(result) == 0) return;
     xs.insert(x);
     const Result*& held = by_variant[result.variant][x];
     if (held == nullptr || median_us(result) < median_us(*held)) held = &result;

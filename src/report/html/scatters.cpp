@@ -26,7 +26,8 @@ Html rooflines(const std::vector<Contest>& contests, const Environment& environm
   std::map<Dtype, std::vector<Series>> by_dtype;
   for (const Contest& contest : contests) {
     const Result* best = contest.winner;
-    if (best == nullptr || !best->layer.is_conv() || best->useful_flop <= 0 || best->least_bytes <= 0)
+    if (best == nullptr || best->disturbed || !best->layer.is_conv() || best->useful_flop <= 0 ||
+        best->least_bytes <= 0)
       continue;
     const double rate = best->useful_flop / median_us(*best) / 1e6;
     dots_of(by_dtype[best->layer.dtype], best->variant)
