@@ -18,7 +18,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 
 add_subdirectory(kernels)
-foreach(folder core cloud device reference variants sweep stats report harness worker run gate tune conform cli python)
+foreach(folder core cloud device reference variants sweep stats report history harness worker run gate tune conform cli python)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -69,6 +69,7 @@ void add_merge_command(CommandLine& line);
 void add_tune_command(CommandLine& line);
 void add_export_command(CommandLine& line);
 void add_report_command(CommandLine& line);
+void add_history_command(CommandLine& line);
 void add_worker_command(CommandLine& line);
 
 }  // namespace lb::cli
