@@ -159,9 +159,10 @@ class LevelSearch {
     for (size_t i = shorter.begin; i < shorter.end; ++i) {
       furthest = std::max(furthest, outward * (y_[i] - shorter.at(x_[i])));
     }
-    constexpr double kShareWithOutlier = 0.3;
-    doubt = std::max(doubt, kShareWithOutlier * tail(size - furthest / (points - 1),
-                                                     variance + 1 / (points - 1) - 1 / points));
+    const bool is_at_end = shorter.begin == 0 || shorter.end == y_.size();
+    const double outlier_odds = is_at_end ? 0.25 : 2;  // it has more places to fall within a series
+    doubt = std::max(
+        doubt, outlier_odds * tail(size - furthest / (points - 1), variance + 1 / (points - 1) - 1 / points));
 
     // In a series with a habit of outliers, some come in a row.
     const double alike =

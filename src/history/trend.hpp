@@ -4,8 +4,9 @@
 
 namespace lb::history {
 
-// The share of folders without a change that may show one. Their timed series divide it among them.
-constexpr double kFalseFolders = 0.001;
+// The chance of a false move that a folder's timed series divide among them. The true rate is a few times
+// higher, since a fit chooses more than each test allows for.
+constexpr double kFalseFolders = 0.0005;
 
 // What a move must exceed to count.
 struct Thresholds {
