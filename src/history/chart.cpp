@@ -109,14 +109,6 @@ Html marks_of(const Series& series, const Frame& frame) {
 
 }  // namespace
 
-const char* const kChartStyle = R"(.trends svg { max-width: none; }
-.trends path { fill: none; stroke-linecap: round; stroke-linejoin: round; }
-.values { stroke: #3b7dd8; stroke-width: 1.5; }
-.level { stroke: var(--ink); stroke-dasharray: 2 3; }
-.rise { stroke: var(--alarm); stroke-width: 2.5; }
-.fall { stroke: #2fa36b; stroke-width: 2.5; }
-)";
-
 Html chart_of(const Series& series, const std::vector<Run>& runs) {
   const std::vector<double> values = series.values();
   const Frame frame(series, values, runs);

@@ -9,7 +9,4 @@ namespace lb::history {
 // their horizontal axis. Its size is bounded however many runs there are.
 report::html::Html chart_of(const Series& series, const std::vector<Run>& runs);
 
-// For the classes that a chart uses.
-extern const char* const kChartStyle;
-
 }  // namespace lb::history

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/text.hpp"
+#include "stats/lines.hpp"
 #include "stats/matching.hpp"
 
 namespace lb::history {
@@ -31,8 +32,8 @@ void count_if_left_out(const Subject& subject, const Query& query, LeftOut& left
 std::map<std::pair<std::string_view, size_t>, Tracks> tracks_of(const std::vector<Run>& runs) {
   std::map<std::pair<std::string_view, size_t>, Tracks> tracks;
   std::vector<const Environment*> devices;
-  std::vector<std::unordered_map<const Subject*, std::vector<Point>*>>
-      known;  // spares most comparisons of ids
+  // It spares most comparisons of ids.
+  std::vector<std::unordered_map<const Subject*, std::vector<Point>*>> known;
   for (const Run& run : runs) {
     const auto is_alike = [&](const Environment* other) {
       return !stats::conditions_differ(*other, run.environment);
@@ -84,9 +85,9 @@ void find_trends(std::vector<Series>& all, double min_effect) {
     Thresholds thresholds{.min_effect = min_effect};
     if (is_time(series.cost)) {
       thresholds.chance = kFalseFolders / std::max(tested, 1.0);
-      for (const Point& point : *series.points) {
-        thresholds.resolution = std::max(thresholds.resolution, point.run->environment.timer_us);
-      }
+      double step_us = 0;
+      for (const Point& point : *series.points) step_us = std::max(step_us, point.run->environment.timer_us);
+      thresholds.resolution = stats::timer_floor_us(step_us, series.at(0).run->environment.timing);
     }
     series.trend = trend_of(series.values(), thresholds);
   }

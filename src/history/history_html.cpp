@@ -6,7 +6,7 @@
 #include "history/formats.hpp"
 #include "history/wording.hpp"
 #include "report/escape.hpp"
-#include "report/html/assets.hpp"
+#include "report/html/document.hpp"
 
 namespace lb::history {
 namespace {
@@ -61,40 +61,18 @@ html::Html series_table(const History& history, const Wording& wording, bool mov
 
 std::string history_html(const History& history) {
   const Wording wording(history);
-  html::Html links, body;
-  const auto section = [&](const char* id, const char* title, const html::Html& table,
-                           const std::string& note = "") {
-    if (table.empty()) return;
-    links += text(R"(<a href="#{}">{}</a>)", id, title);
-    body += text("<section id={}><h2>{}</h2>\n{}{}</section>\n", id, title,
-                 note.empty() ? "" : html::paragraph(note), table);
-  };
-  section(
-      "moved", "Series that moved", series_table(history, wording, true),
-      "The largest move first. An upright mark is the first run after a step, and a slanted one is a drift. "
-      "Red costs more, and green less. Each chart has its own scale, and an outlier ends at its edge.");
-  section("steps", "Steps", html::table(wording.change_sheet()));
-  section("drifts", "Drifts", html::table(wording.drift_sheet()));
-  section("skipped", "Files not used", html::table(wording.skipped_sheet()));
-  section("steady", "Other series", series_table(history, wording, false));
-  return text(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>latticebench history: {0}</title>
-<style>
-{1}{2}td:not(.n) {{ white-space: normal; overflow-wrap: anywhere; }}
-td small {{ display: block; color: var(--faint); }}
-.trends td:first-child {{ min-width: 30ch; }}
-.trends td:nth-child(5) {{ min-width: 24ch; }}
-</style>
-<script>
-{3}</script></head>
-<body><header><h1>History: {0}</h1>{4}</header>
-<nav>{5}</nav>
-<main>
-{6}</main></body></html>
-)",
-              wording.headline(), html::kStyle, kChartStyle, html::kScript,
-              html::paragraph(join(wording.summary(), " ")), links, body);
+  const std::string title = "History: " + wording.headline();
+  return html::document(
+      title, text("<b>{}</b>{}", report::xml_text(title), html::paragraph(join(wording.summary(), " "))),
+      {{"moved", "Series that moved",
+        "The largest move first. An upright mark is the first run after a step, and a slanted one is a "
+        "drift. "
+        "Red costs more, and green less. Each chart has its own scale, and an outlier ends at its edge.",
+        series_table(history, wording, true)},
+       {"steps", "Steps", "", html::table(wording.change_sheet(), "wrapped")},
+       {"drifts", "Drifts", "", html::table(wording.drift_sheet(), "wrapped")},
+       {"skipped", "Files not used", "", html::table(wording.skipped_sheet(), "wrapped")},
+       {"steady", "Other series", "", series_table(history, wording, false)}});
 }
 
 }  // namespace lb::history

@@ -2,6 +2,7 @@
 #include "history/formats.hpp"
 #include "history/wording.hpp"
 #include "report/escape.hpp"
+#include "report/markdown_pieces.hpp"
 
 namespace lb::history {
 namespace {
@@ -19,26 +20,11 @@ std::string grouped_table(const std::string& lead, const report::Sheet& sheet) {
   return table.render() + "\n";
 }
 
-std::string markdown_table(const std::string& title, const report::Sheet& sheet) {
+std::string markdown_section(const std::string& title, const report::Sheet& sheet) {
   constexpr size_t kMostBytes = 18'000;  // three stay within the limit of a comment
   if (sheet.rows.empty()) return "";
-  std::string head = "|", rule = "|", body;
-  for (const report::Column& column : sheet.columns) {
-    head += text(" {} |", column.title);
-    rule += column.numeric ? "--:|" : "---|";
-  }
-  size_t shown = 0;
-  for (const std::vector<std::string>& row : sheet.rows) {
-    std::string line = "|";
-    for (const std::string& cell : row) line += text(" {} |", report::markdown_text(cell));
-    if (body.size() + line.size() > kMostBytes) break;
-    body += line + "\n";
-    ++shown;
-  }
-  if (shown < sheet.rows.size()) {
-    body += text("\nAnd {} more; the other formats have them all.\n", sheet.rows.size() - shown);
-  }
-  return text("\n#### {}\n\n{}\n{}\n{}", title, head, rule, body);
+  return text("\n#### {}\n\n{}", title,
+              report::markdown_table(sheet, kMostBytes, "the other formats have them all"));
 }
 
 }  // namespace
@@ -58,9 +44,9 @@ std::string history_markdown(const History& history) {
   const Wording wording(history);
   return text("### History: {}\n\n{}\n{}{}{}", wording.headline(),
               report::markdown_text(join(wording.summary(), " ")),
-              markdown_table("Steps", wording.change_sheet()),
-              markdown_table("Drifts", wording.drift_sheet()),
-              markdown_table("Files not used", wording.skipped_sheet()));
+              markdown_section("Steps", wording.change_sheet()),
+              markdown_section("Drifts", wording.drift_sheet()),
+              markdown_section("Files not used", wording.skipped_sheet()));
 }
 
 }  // namespace lb::history

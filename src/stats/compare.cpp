@@ -14,6 +14,9 @@
 namespace lb::stats {
 namespace {
 
+// At a gate's level, three runs a side at 2% noise would miss a fifth of all 20% slowdowns.
+constexpr double kStoredFalseAlarm = 0.01;
+
 // One id on one side: an entry a run, null where the run lacks it.
 using Repeats = std::vector<const Result*>;
 
@@ -239,6 +242,7 @@ Comparison compare_runs(const std::vector<ResultFile>& base, const std::vector<R
                         const Criteria& criteria) {
   Comparison comparison =
       begin_comparison(Method::stored, criteria, base.at(0).environment, candidate.at(0).environment);
+  comparison.criteria.false_alarm = kStoredFalseAlarm;
   if (const auto difference = conditions_differ(comparison.base, comparison.candidate)) {
     throw InputError("cannot compare results of " + *difference);
   }

@@ -10,17 +10,6 @@
 namespace lb::stats {
 namespace {
 
-// Each side's time may be off by a step of the timer.
-double timer_floor_us(const Environment& base, const Environment& candidate) {
-  // What CUDA promises of its events.
-  constexpr double kAssumedStepUs = 0.5;
-  // A warm sample of a 10 us kernel spreads the step over 20 launches or more, and no timer's passes 1 us.
-  constexpr double kMostWarmUs = 2 * 1.0 / 20;
-  const double measured = std::max(base.timer_us, candidate.timer_us);
-  const double floor = 2 * (measured > 0 ? measured : kAssumedStepUs);
-  return base.timing == TimingMode::warm ? std::min(floor, kMostWarmUs) : floor;
-}
-
 void judge_memory(Judgement& line, double base, double candidate, const Criteria& criteria) {
   line.base_bytes = static_cast<int64_t>(base);
   line.new_bytes = static_cast<int64_t>(candidate);
@@ -33,9 +22,21 @@ void judge_memory(Judgement& line, double base, double candidate, const Criteria
 
 }  // namespace
 
+double timer_floor_us(double step_us, TimingMode timing) {
+  // What CUDA promises of its events.
+  constexpr double kAssumedStepUs = 0.5;
+  // A warm sample of a 10 us kernel spreads the step over 20 launches or more, and no timer's is far over 1
+  // us.
+  constexpr double kMostWarmUs = 2 * 1.0 / 20;
+  // Each of two times may be off by a step.
+  const double floor = 2 * (step_us > 0 ? step_us : kAssumedStepUs);
+  return timing == TimingMode::warm ? std::min(floor, kMostWarmUs) : floor;
+}
+
 Comparison begin_comparison(Method method, Criteria criteria, const Environment& base,
                             const Environment& candidate) {
-  if (criteria.floor_follows_timer) criteria.min_effect_us = timer_floor_us(base, candidate);
+  if (criteria.floor_follows_timer)
+    criteria.min_effect_us = timer_floor_us(std::max(base.timer_us, candidate.timer_us), base.timing);
   return {method, std::move(criteria), base, candidate, {}, {}, environment_notes(base, candidate)};
 }
 

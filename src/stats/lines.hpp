@@ -8,6 +8,9 @@
 // Which lines a verdict has, for gates and stored runs alike.
 namespace lb::stats {
 
+// The least difference between two times that means anything. `step_us` is the timer's, or 0 if unknown.
+double timer_floor_us(double step_us, TimingMode timing);
+
 // With no lines yet. Settles the floor, and notes what differs between the sides.
 Comparison begin_comparison(Method method, Criteria criteria, const Environment& base,
                             const Environment& candidate);

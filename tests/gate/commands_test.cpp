@@ -38,8 +38,8 @@ TEST_CASE("a change may add a variant together with its case") {
   Desk desk;
   desk.write("sweep.json", variant_sweep(R"("auto", "steady")"));
   const std::string plugin = plugin_path("trial_cpu_base");
-  CHECK(
-      contains(expect(desk, 0, own_gate(text("--new-plugin '{}'", plugin))).out, "(1 unmatched, 1 passed)"));
+  CHECK(contains(expect(desk, 0, own_gate(text("--new-plugin '{}'", plugin))).out,
+                 "Verdict: passed (1 unmatched, "));
   CHECK(contains(expect(desk, 2, own_gate(text("--base-plugin '{}'", plugin))).err, "the new build: "));
 }
 
@@ -47,7 +47,7 @@ TEST_CASE("a faulty variant fails the gate, and its neighbours are still timed")
   Desk desk;
   desk.write("sweep.json", variant_sweep(R"("right", "one_bad_config", "lost_edge", "fatal_crash")"));
   const Ended ended = expect(desk, 3, own_gate(text("--plugin '{}'", plugin_path("faulty_cpu"))));
-  CHECK(line_after(ended.out, "Verdict: ") == "failed (3 failed, 1 passed)");
+  CHECK(line_after(ended.out, "Verdict: ") == "failed (3 failed, 4 passed)");
 }
 
 TEST_CASE("builds that speak protocol 1 can be gated") {

@@ -220,7 +220,7 @@ TEST_CASE("maps are timed where both builds have one configuration") {
 
   machine.builds[kNew].times_us = {{"other", 100}};
   const stats::Comparison unlike = gate_on(machine);
-  CHECK(unlike.count(Verdict::passed) == unlike.cases.size());
+  CHECK(unlike.count(Verdict::passed) == std::ssize(unlike.cases));
   CHECK(contains(unlike.cases[0].note, "not judged"));
 }
 

@@ -134,7 +134,7 @@ TEST_CASE("a plug-in gets coordinates and the reversed table, and can decline") 
 TEST_CASE("both builds of the gate's trial plug-in are right") {
   for (const char* build : {"trial_cpu_base", "trial_cpu_slow"}) {
     const auto results = measure(build, conv_sweep(), {});
-    CHECK(std::ranges::count(results, Status::passed, &Result::status) == 2);
+    CHECK(std::ranges::count(results, Status::passed, &Result::status) == 4);
   }
 }
 

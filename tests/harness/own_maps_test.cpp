@@ -32,5 +32,5 @@ TEST_CASE("a plug-in adds map and voxel variants, and a map variant is handed no
 TEST_CASE("a library on version 1 of plugin.h loads with all its variants") {
   Desk desk;
   desk.succeeds(text("run sweep.json --device cpu --plugin '{}' -o r.json", plugin_path("released")));
-  for (const char* name : {"planted", "steady"}) CHECK(desk.by_variant().at(name).status == Status::passed);
+  for (const char* name : {"first", "second"}) CHECK(desk.by_variant().at(name).status == Status::passed);
 }

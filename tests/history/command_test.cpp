@@ -153,12 +153,13 @@ TEST_CASE("times that cannot be trusted are left out and counted") {
 }
 
 TEST_CASE("a step must exceed what the timer resolves") {
-  for (const double timer_us : {1.5, 2.5}) {
+  for (const TimingMode timing : {TimingMode::warm, TimingMode::cold}) {
     Nights nights([&](int night, ResultFile& file) {
       slow_from_night_12(night, file);
-      file.environment.timer_us = timer_us;
+      file.environment.timer_us = 1.024;
+      file.environment.timing = timing;
     });
-    CHECK(nights.changes().size() == (timer_us < 2 ? 1 : 0));
+    CHECK(nights.changes().size() == (timing == TimingMode::warm ? 1 : 0));
   }
 }
 

@@ -14,5 +14,5 @@ if(LATTICEBENCH_HAS_CUDA)
 endif()
 
 # A plug-in of two variants on release 0.1's header.
-latticebench_plugin(released ../plugins/trial.cpp DEFINES PLANTED_ROUNDS=1)
+latticebench_plugin(released ../plugins/plain.cpp)
 target_include_directories(plugin_released BEFORE PRIVATE released)

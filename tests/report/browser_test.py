@@ -21,6 +21,7 @@ PAGES = {
     "report": ["report", "layers.json"],
     "network": ["report", "base/0.json", "new"],
     "verdict": ["compare", "base", "new"],
+    "history": ["history", "."],
 }
 # Of the first results of the new runs, over the base's.
 RATIOS = [3, 1.12, 0.9, 0.2]
@@ -178,6 +179,15 @@ class Pages(unittest.TestCase):
                 share = math.log(ratio / ends[0]) / math.log(ends[2] / ends[0])
                 self.assertAlmostEqual(x, span["left"] + share * span["width"], delta=1, msg=name)
         self.assertEqual(sum("dot" in shapes for _, shapes in rows), 2)
+
+    def test_a_history_draws_each_series_and_marks_its_step(self):
+        page = self.open("history", scripts=False)
+        self.assertEqual(page.each("#moved td b")[:2], ["-80.0%", "+200.0%"])
+        marks = page.each("#moved .rise, #moved .fall", "node.getAttribute('class')")
+        self.assertEqual(marks[:2], ["fall", "rise"])
+        widths = page.each("#moved .values, #steady .values", "node.getBoundingClientRect().width")
+        self.assertGreater(len(widths), 20)
+        self.assertGreater(min(widths), 100)
 
     def test_a_verdict_sorts_by_change_and_filters(self):
         page = self.open("verdict")

@@ -115,7 +115,8 @@ TEST_CASE("only undecided cases go on, and exact times decide at the first look"
   for (const Judgement& one : exact.cases) CHECK(one.pairs.base_us.size() == 5);
 
   std::map<size_t, int> by_pairs;
-  for (const Judgement& one : simulate({.cases = 200}, 1).cases) ++by_pairs[one.pairs.base_us.size()];
+  for (const Judgement& one : simulate({.cases = 200, .noise = 0.03}, 1).cases)
+    ++by_pairs[one.pairs.base_us.size()];
   CHECK(by_pairs.size() == kLooks.size());
 
   const Comparison noisy = simulate({.noise = 0.2}, 1);
