@@ -33,7 +33,8 @@ ExitStatus compare_stored(const CompareOptions& options) {
   stats::Criteria criteria = options.verdict.criteria();
   criteria.assumed_noise = options.noise_percent / 100;
   const std::vector<ResultFile> base = stats::read_runs(options.base);
-  return options.verdict.deliver(stats::compare_runs(base, stats::read_runs(options.candidate), criteria));
+  const std::vector<ResultFile> candidate = stats::read_runs(options.candidate);
+  return options.verdict.deliver(stats::compare_runs(base, candidate, criteria), candidate.front().clouds);
 }
 
 }  // namespace

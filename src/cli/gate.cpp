@@ -47,14 +47,27 @@ void check_usage(const GateCommand& command) {
   }
 }
 
-void claim_files(const GateCommand& command, const worker::Setup& setup) {
+void claim_files(const GateCommand& command, const worker::Setup& setup, const Sweep& sweep) {
   FileClaims claims;
-  claim_inputs(claims, setup, worker::load_setup_sweep(setup));
+  claim_inputs(claims, setup, sweep);
   claims.runs(command.base.binary, "the base build");
   claims.runs(command.candidate.binary, "the new build");
   for (const gate::Build& build : {command.base, command.candidate})
     claim_variant_files(claims, {build.plugins}, build.tuning);
   command.verdict.claim_files(claims);
+}
+
+// With only the names of their files.
+std::map<std::string, CloudSummary> judged_clouds(const Sweep& sweep, const stats::Comparison& comparison) {
+  std::set<std::string> judged;
+  for (const stats::Judgement& line : comparison.cases) judged.insert(line.case_id);
+  std::map<std::string, CloudSummary> clouds;
+  for (const Case& one : sweep.cases) {
+    if (!judged.contains(one.id) || clouds.contains(one.cloud)) continue;
+    for (const std::filesystem::path& file : sweep.clouds.at(one.cloud).files)
+      clouds[one.cloud].files.push_back({file.filename()});
+  }
+  return clouds;
 }
 
 std::string reproducers(const GateCommand& command, const gate::GateOptions& options,
@@ -75,7 +88,8 @@ std::string reproducers(const GateCommand& command, const gate::GateOptions& opt
 ExitStatus gate_builds(const GateCommand& command) {
   check_usage(command);
   const worker::Setup setup = command.measure.resolved_setup();
-  claim_files(command, setup);
+  const Sweep sweep = worker::load_setup_sweep(setup);
+  claim_files(command, setup, sweep);
   const gate::Build candidate = with_shared(command.candidate, setup, command.labels);
   const gate::GateOptions options{
       .setup = setup,
@@ -94,7 +108,7 @@ ExitStatus gate_builds(const GateCommand& command) {
   progress.finish();
   // They name paths of this machine, so they stay out of the verdict, which gets stored and posted.
   (command.verdict.prints_text() ? std::cout : std::cerr) << reproducers(command, options, comparison);
-  return command.verdict.deliver(comparison);
+  return command.verdict.deliver(comparison, judged_clouds(sweep, comparison));
 }
 
 void add_build_options(Command& command, const std::string& side, gate::Build& build) {

@@ -189,6 +189,12 @@ ExitStatus tune_command(const TuneCommand& command) {
   if (!tuned.cut_short) journal.remove();
   std::cout << cloud_files_text(sweep, batches) << tuned_text(tuned) << std::flush;
   for (const std::string& problem : tuned.problems) progress.say(problem);
+  if (measurements.disturbed() > 0) {
+    progress.say(
+        text("Other work disturbed {} measurements, so a winner may not be the fastest. Tune again on an "
+             "idle device.",
+             measurements.disturbed()));
+  }
   if (tuned.cut_short) {
     progress.say(text("The budget cut the search short{}. Add --resume to go on.",
                       tuned.unreached == 0 ? "" : text(", and {} cases are left untuned", tuned.unreached)));

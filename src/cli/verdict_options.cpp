@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "report/comparison_report.hpp"
+#include "report/provenance.hpp"
 #include "run/machine_names.hpp"
 #include "stats/waivers.hpp"
 
@@ -46,7 +47,10 @@ stats::Criteria VerdictOptions::criteria() const {
   return criteria;
 }
 
-ExitStatus VerdictOptions::deliver(stats::Comparison comparison) const {
+ExitStatus VerdictOptions::deliver(stats::Comparison comparison,
+                                   const std::map<std::string, CloudSummary>& clouds) const {
+  if (const std::string files = report::provenance_sentence({.clouds = clouds}); !files.empty())
+    comparison.notes.push_back(text("Measured {}.", files));
   for (stats::Judgement& line : comparison.cases) line.note = run::without_machine_names(line.note);
   const std::string printed = json ? "json" : format;
   std::vector<std::string> failures;

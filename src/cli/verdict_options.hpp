@@ -29,8 +29,8 @@ struct VerdictOptions {
   stats::Criteria criteria() const;
   bool prints_text() const { return !json && format == "text"; }
   ExitStatus exit_status(const stats::Comparison& comparison) const;
-  // Writes the verdict to the output files and prints it.
-  ExitStatus deliver(stats::Comparison comparison) const;
+  // Writes the verdict to the output files and prints it. It names the files behind the `clouds`.
+  ExitStatus deliver(stats::Comparison comparison, const std::map<std::string, CloudSummary>& clouds) const;
 };
 
 void add_verdict_options(Command& command, VerdictOptions& options);

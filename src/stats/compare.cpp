@@ -76,20 +76,27 @@ std::vector<double> calm_logs(const Repeats& repeats, Cost cost) {
   return logs;
 }
 
-// Repeats of a run choose other winners by chance. This keeps the runs of the configuration that both sides
-// chose most often, and none if they share none.
+Repeats with_config(Repeats repeats, const std::string& config) {
+  std::erase_if(repeats, [&](const Result* result) { return result->config != config; });
+  return repeats;
+}
+
+// Repeats of a run choose other winners by chance. This is the one that `score` rates highest.
+template <class Score>
+const std::string& config_by(const Repeats& repeats, Score score) {
+  return std::ranges::max(repeats, {}, [&](const Result* result) { return score(result->config); })->config;
+}
+
+const std::string& usual_config(const Repeats& repeats) {
+  return config_by(repeats, [&](const std::string& config) { return with_config(repeats, config).size(); });
+}
+
+// The runs of the configuration that both sides chose most often.
 StoredCase of_one_config(const StoredCase& timed) {
-  const auto with = [](Repeats repeats, const std::string& config) {
-    std::erase_if(repeats, [&](const Result* result) { return result->config != config; });
-    return repeats;
-  };
-  const auto runs = [](const StoredCase& one) { return std::min(one.base.size(), one.candidate.size()); };
-  StoredCase most;
-  for (const Result* result : timed.base) {
-    const StoredCase like{with(timed.base, result->config), with(timed.candidate, result->config)};
-    if (runs(like) > runs(most)) most = like;
-  }
-  return most;
+  const std::string& shared = config_by(timed.base, [&](const std::string& config) {
+    return std::min(with_config(timed.base, config).size(), with_config(timed.candidate, config).size());
+  });
+  return {with_config(timed.base, shared), with_config(timed.candidate, shared)};
 }
 
 // Gathers a comparison's lines, and the times that are to decide them.
@@ -103,11 +110,12 @@ class Lines {
     if (!launch) return;
     if (launch->verdict != Verdict::inconclusive) return add(*launch, {});
     const StoredCase like = of_one_config(timed);
-    if (like.base.empty()) {
+    launch->base_config = usual_config(timed.base);
+    launch->new_config = usual_config(timed.candidate);
+    if (like.candidate.empty()) {
       launch->note = kOtherConfigNote;
       return add(*launch, timed);
     }
-    launch->base_config = launch->new_config = like.base.front()->config;
     add(*launch, timed);
     for (const Judgement& line :
          lines_of_config(*launch, *like.base.front(), *like.candidate.front(), comparison_->criteria)) {
@@ -197,13 +205,14 @@ void add_networks(Lines& lines, const std::vector<ResultFile>& base,
   }
 }
 
-void note_mixed_commits(Comparison& comparison, const std::vector<ResultFile>& runs, const char* side) {
+void note_mixed_builds(Comparison& comparison, const std::vector<ResultFile>& runs, const char* side) {
   const auto differs = [&](const ResultFile& run) {
-    return run.environment.commit != runs.front().environment.commit;
+    const Environment &own = run.environment, &first = runs.front().environment;
+    return own.commit != first.commit || own.plugins != first.plugins || own.tuning != first.tuning;
   };
   if (std::any_of(runs.begin(), runs.end(), differs)) {
-    comparison.notes.push_back(
-        text("The {} runs are of several commits; their differences count as noise.", side));
+    comparison.notes.push_back(text(
+        "The {} runs are of several commits, plug-ins or tables; their differences count as noise.", side));
   }
 }
 
@@ -248,8 +257,8 @@ Comparison compare_runs(const std::vector<ResultFile>& base, const std::vector<R
   }
   require_checked(base, "base");
   require_checked(candidate, "new");
-  note_mixed_commits(comparison, base, "base");
-  note_mixed_commits(comparison, candidate, "new");
+  note_mixed_builds(comparison, base, "base");
+  note_mixed_builds(comparison, candidate, "new");
 
   Lines lines(comparison);
   for (const StoredCase& stored : gather_cases(results_of(base), results_of(candidate)))

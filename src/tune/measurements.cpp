@@ -39,6 +39,7 @@ const Result& Measurements::take(const worker::Job& job, Stage stage) {
 const Result& Measurements::remember(const std::string& key, Result result) {
   result.id = key.substr(key.find(' ') + 1);
   cases_.insert(result.case_id);
+  disturbed_ += result.disturbed ? 1 : 0;
   if (is_fault(result.status)) {
     ++failures_;
     ++strikes_[{result.case_id, result.variant}];

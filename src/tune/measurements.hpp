@@ -33,6 +33,7 @@ class Measurements {
   bool is_out(const worker::Job& job) const;
   size_t count() const { return results_.size(); }
   int failures() const { return failures_; }
+  int disturbed() const { return disturbed_; }
 
  private:
   const Result& remember(const std::string& key, Result result);
@@ -44,7 +45,7 @@ class Measurements {
   std::map<std::string, Result> results_;
   std::set<std::string> cases_;
   std::map<std::pair<std::string, std::string>, int> strikes_;  // by case and variant
-  int failures_ = 0;
+  int failures_ = 0, disturbed_ = 0;
 };
 
 }  // namespace lb::tune

@@ -111,6 +111,18 @@ TEST_CASE("a wrong result's command runs it alone, and its verdict names no path
                  "wrong: cannot open kernel.py"));
 }
 
+TEST_CASE("a verdict names the scan that stood in for a street") {
+  Desk desk;
+  desk.write("mine.xyz", "0 0 0\n0.1 0 0\n1 1 1\n");
+  const std::string options = "gate --device cpu --scans mine.xyz --filter street/map/k3/table";
+  desk.succeeds(text("run {} -o r.json", options));
+  for (const std::string& command :
+       {text("gate {} --base '{}'", options, kBinary), text("compare r.json r.json")}) {
+    CHECK(contains(desk.type(Desk::tool(command + " --min-effect-us 1e9")).out,
+                   "Measured on street (mine.xyz)."));
+  }
+}
+
 TEST_CASE("work that must share its core is disturbed, and gets no verdict and no ceilings") {
   if (!std::filesystem::exists("/proc/self/schedstat")) return skip("needs the scheduler's accounts");
   const std::string on_one_core = text("exec taskset -c {} ", sched_getcpu());
@@ -126,6 +138,7 @@ TEST_CASE("work that must share its core is disturbed, and gets no verdict and n
   const ResultFile file = read_result_file(desk.path() / "r.json");
   CHECK(file.results.front().disturbed);
   CHECK(file.environment.copy_bytes_per_s == 0);
+  CHECK(contains(type("tune", "-o table.json").err, "Other work disturbed"));
   for (const Ended& ended : {desk.type(Desk::tool("compare r.json r.json --noise 0 --only '*/lengthy'")),
                              type("gate", text("--base '{}' --only '*/lengthy'", kBinary))}) {
     INFO(ended.out << ended.err);

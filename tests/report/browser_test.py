@@ -21,7 +21,7 @@ PAGES = {
     "report": ["report", "layers.json"],
     "network": ["report", "base/0.json", "new"],
     "verdict": ["compare", "base", "new"],
-    "history": ["history", "."],
+    "history": ["history", ".", "--filter", "second/*"],
 }
 # Of the first results of the new runs, over the base's.
 RATIOS = [3, 1.12, 0.9, 0.2]

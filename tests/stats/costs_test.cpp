@@ -114,6 +114,8 @@ TEST_CASE("maps, packing and memory are judged only between like configurations"
   dearer.results[0].pack_us = 30;
   CHECK(findings_of(compare_runs({other, base, base, base}, {dearer, other, dearer, dearer})) ==
         Findings{{"c0/direct:pack_us", Verdict::regressed}});
+  CHECK(compare_runs({other, base, base}, {base, other, other}).cases[0].base_config == "a");
+  CHECK(compare_runs({other, base, base}, {base, other, other}).cases[0].new_config == "b");
 }
 
 TEST_CASE("a network that no longer replays fails, and a new one does not") {
