@@ -76,8 +76,11 @@ std::string comparison_json(const stats::Comparison& comparison) {
     json["geometric_mean"] = judgement_json(*comparison.geometric_mean, comparison.method);
   }
   Json& cases = json["cases"] = Json::array();
-  for (const stats::Judgement& one : comparison.cases)
-    cases.push_back(judgement_json(one, comparison.method));
+  for (const bool launches : {true, false}) {
+    for (const stats::Judgement& one : comparison.cases) {
+      if ((one.cost == Cost::time_us) == launches) cases.push_back(judgement_json(one, comparison.method));
+    }
+  }
   return json_document(json);
 }
 

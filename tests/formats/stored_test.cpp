@@ -55,9 +55,9 @@ TEST_CASE("a stored case folder gives the output that it gave, and survives read
   }
 }
 
-TEST_CASE("stored results and waivers give the verdict that they gave") {
+TEST_CASE("stored results and waivers give the verdict that they gave, with the floor of that time") {
   SampleDesk desk;
-  desk.succeeds("compare before.json after.json --waivers waivers.json -o again.json");
+  desk.succeeds("compare before.json after.json --waivers waivers.json --min-effect-us 1 -o again.json");
   check_kept(desk.json("verdict.json"), desk.json("again.json"));
 }
 

@@ -182,7 +182,7 @@ TEST_CASE("the matrix has every operator, support, dtype and pass") {
 
 TEST_CASE("shipped sweeps are found by name") {
   CHECK(load_sweep("peer-cases").cases.size() == 48);
-  CHECK(load_sweep("gate.json").cases.size() == 24);
+  CHECK(load_sweep("gate.json").cases.size() == 27);
   CHECK(contains(message_of([] { load_sweep("quik"); }), "quick"));
 }
 
