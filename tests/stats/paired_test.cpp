@@ -167,13 +167,15 @@ TEST_CASE("the slowdown that calibration names is caught about four times in fiv
 TEST_CASE("rates by noise and slowdown", "[.rates]") {
   constexpr size_t kLines = 72;
   for (int percent = 1; percent <= 8; ++percent) {
-    for (const auto& [ratio, gates] : {std::pair(1.0, 20'000), {1.1, 1000}, {1.2, 1000}}) {
-      auto counts =
-          overall_verdicts({.cases = kLines, .noise = percent / 100.0, .first_ratio = ratio}, gates);
-      std::cout << text("noise {}%, ratio {:g}: {} passed, {} inconclusive, {} regressed\n", percent, ratio,
-                        counts[Verdict::passed], counts[Verdict::inconclusive], counts[Verdict::regressed])
-                << std::flush;
-      if (ratio == 1) CHECK(1000 * counts[Verdict::regressed] < gates);
+    DYNAMIC_SECTION(percent) {
+      for (const auto& [ratio, gates] : {std::pair(1.0, 20'000), {1.1, 1000}, {1.2, 1000}}) {
+        auto counts =
+            overall_verdicts({.cases = kLines, .noise = percent / 100.0, .first_ratio = ratio}, gates);
+        std::cout << text("noise {}%, ratio {:g}: {} passed, {} inconclusive, {} regressed\n", percent, ratio,
+                          counts[Verdict::passed], counts[Verdict::inconclusive], counts[Verdict::regressed])
+                  << std::flush;
+        if (ratio == 1) CHECK(1000 * counts[Verdict::regressed] < gates);
+      }
     }
   }
 }
