@@ -28,9 +28,10 @@ struct Criteria {
   double min_effect = 0.05;
   double min_effect_us = 0.1;
   std::optional<double> min_mean_effect;  // for the geometric mean, in place of the cases' own
-  double false_alarm = 0.001;             // the chance of any false regression, over all lines and looks
-  double false_pass = 0.05;               // the chance that a case slower by the minimum effect passes
-  double assumed_noise = 0.03;            // of one process, where stored runs are too few to show it
+  // The chance of any false regression, over all lines and looks. It leaves a margin under 1 in 1,000.
+  double false_alarm = 0.00075;
+  double false_pass = 0.05;     // the chance that a case slower by the minimum effect passes
+  double assumed_noise = 0.03;  // of one process, where stored runs are too few to show it
   std::vector<Waiver> waivers;
   std::string today;                // YYYY-MM-DD
   bool floor_follows_timer = true;  // so min_effect_us is yet to be set

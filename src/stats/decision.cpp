@@ -9,9 +9,8 @@ namespace lb::stats {
 
 Levels corrected_levels(const Criteria& criteria, size_t cases, size_t looks) {
   // A trimmed mean's t has heavier tails than Student's. In a simulation on 5 to 30 normal values it passed
-  // the critical value for 0.017 up to 1.3 times too often, and those for 1e-5 and 1e-6 up to 2.8 times. The
-  // second divisor leaves room for tails that are not quite normal.
-  constexpr double kNearExcess = 1.3, kFarExcess = 4;
+  // the critical value for 0.017 up to 1.3 times too often, and those for 1e-5 and 1e-6 up to 2.8 times.
+  constexpr double kNearExcess = 1.3, kFarExcess = 3;
   return {criteria.false_alarm / (kFarExcess * static_cast<double>((cases + 1) * looks)),
           criteria.false_pass / (kNearExcess * static_cast<double>(looks))};
 }
