@@ -20,9 +20,7 @@ void claim_files(const CompareOptions& options) {
   }
   options.verdict.claim_files(claims);
   for (const std::filesystem::path output : options.verdict.outputs) {
-    const FilePlace folder = FilePlace::of(output / "..");
-    if (format_ending(output) == ".json" &&
-        (folder == FilePlace::of(options.base) || folder == FilePlace::of(options.candidate))) {
+    if (lies_among_runs(output, options.base) || lies_among_runs(output, options.candidate)) {
       throw InputError(text("-o {}: the verdict would lie among the runs that it judges", output.string()));
     }
   }

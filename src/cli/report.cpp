@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
 #include "core/file_claims.hpp"
@@ -60,15 +59,12 @@ void claim_report_files(const ReportOptions& options) {
   const std::filesystem::path output = options.output.value_or("");
   claims.writes(output, "-o");
   for (const std::string& path : options.results) {
-    if (format_ending(output) == ".json" && FilePlace::of(output / "..") == FilePlace::of(path))
+    if (lies_among_runs(output, path))
       throw InputError(text("-o {}: the report would lie among the runs that it presents", output.string()));
   }
 }
 
-report::Run read_for_report(const std::string& path) {
-  // A path need not be UTF-8, and a report must be.
-  return {JsonNode::parse(json_line(path), path).string(), read_result_file(path)};
-}
+report::Run read_for_report(const std::string& path) { return {as_utf8(path), read_result_file(path)}; }
 
 // The oldest first. A folder may hold other JSON, such as a verdict or a tuning table.
 report::Runs read_folder_for_report(const std::string& folder) {

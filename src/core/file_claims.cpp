@@ -132,4 +132,8 @@ void require_ending(const fs::path& path, const std::vector<std::string>& ending
                         join(endings, " or ")));
 }
 
+bool lies_among_runs(const std::filesystem::path& output, const std::filesystem::path& folder) {
+  return format_ending(output) == ".json" && FilePlace::of(output / "..") == FilePlace::of(folder);
+}
+
 }  // namespace lb

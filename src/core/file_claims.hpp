@@ -46,4 +46,7 @@ std::optional<std::string> format_ending(const std::filesystem::path& path);
 // Throws InputError if the name promises another format than those of these endings.
 void require_ending(const std::filesystem::path& path, const std::vector<std::string>& endings);
 
+// Whether the next reader of the folder would take the output for a run.
+bool lies_among_runs(const std::filesystem::path& output, const std::filesystem::path& folder);
+
 }  // namespace lb

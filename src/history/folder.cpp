@@ -16,9 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A path need not be UTF-8, and a report must be.
-std::string as_utf8(const std::string& bytes) { return JsonNode::parse(json_line(bytes), "").string(); }
-
 void list_within(const fs::path& inner, Listing& listing, std::set<FilePlace>& seen) {
   if (!seen.insert(FilePlace::of(listing.folder / inner)).second) return;  // a link may lead back
   std::error_code error;

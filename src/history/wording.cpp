@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "report/provenance.hpp"
+#include "stats/matching.hpp"
 
 namespace lb::history {
 namespace {
@@ -13,8 +15,7 @@ std::string counted(size_t count, const std::string& noun) {
 
 std::string conditions_text(const Environment& environment) {
   const DeviceInfo& device = environment.device;
-  return text("{} ({} {}, {} timing)", device.name, device.processors,
-              device.kind == DeviceKind::cpu ? "threads" : "multiprocessors", name_of(environment.timing));
+  return text("{} ({}, {} timing)", device.name, stats::processors_text(device), name_of(environment.timing));
 }
 
 std::string joined_phrases(std::vector<std::string> phrases, std::string_view separator) {
@@ -41,7 +42,7 @@ std::string run_text(const Run& run) {
   const Environment& environment = run.environment;
   std::vector<std::string> parts{environment.date, run.name};
   if (!environment.commit.empty()) parts.push_back("commit " + environment.commit);
-  for (const auto& [key, value] : environment.labels) parts.push_back(text("{}={}", key, value));
+  if (!environment.labels.empty()) parts.push_back(report::labels_text(environment));
   return join(parts, ", ");
 }
 

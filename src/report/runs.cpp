@@ -9,19 +9,14 @@
 namespace lb::report {
 namespace {
 
-// By content, as `merge` judges them.
-bool are_same_files(const std::vector<SourceFile>& first, const std::vector<SourceFile>& second) {
-  return std::ranges::is_permutation(first, second, {}, &SourceFile::digest, &SourceFile::digest);
-}
-
 bool have_same_sources(const ResultFile& run, const ResultFile& next) {
   const auto table_of = [](const ResultFile& file) {
     return file.environment.tuning.value_or(SourceFile()).digest;
   };
-  return are_same_files(run.environment.plugins, next.environment.plugins) &&
+  return stats::have_same_contents(run.environment.plugins, next.environment.plugins) &&
          table_of(run) == table_of(next) && std::ranges::all_of(next.clouds, [&](const auto& cloud) {
            return !run.clouds.contains(cloud.first) ||
-                  are_same_files(run.clouds.at(cloud.first).files, cloud.second.files);
+                  stats::have_same_contents(run.clouds.at(cloud.first).files, cloud.second.files);
          });
 }
 

@@ -23,7 +23,7 @@ std::pair<std::string, std::string> parse_label(const std::string& typed) {
   if (key.size() > kLongestKey) throw refusal(text("the key is past the limit of {} bytes", kLongestKey));
   if (value.size() > kLongestValue)
     throw refusal(text("the value is past the limit of {} bytes", kLongestValue));
-  if (JsonNode::parse(json_line(typed), "--label").string() != typed) throw refusal("the text is not UTF-8");
+  if (as_utf8(typed) != typed) throw refusal("the text is not UTF-8");
   return {std::move(key), std::move(value)};
 }
 

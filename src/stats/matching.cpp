@@ -1,5 +1,7 @@
 #include "stats/matching.hpp"
 
+#include <algorithm>
+
 #include "core/text.hpp"
 
 namespace lb::stats {
@@ -7,13 +9,20 @@ namespace {
 
 // Threads of a CPU and slices of a GPU share their device's name.
 std::string device_text(const DeviceInfo& device) {
-  return text("{} ({} {})", device.name, device.processors,
-              device.kind == DeviceKind::cpu ? "threads" : "multiprocessors");
+  return text("{} ({})", device.name, processors_text(device));
 }
 
 bool has_passed(const Result* result) { return result != nullptr && result->status == Status::passed; }
 
 }  // namespace
+
+std::string processors_text(const DeviceInfo& device) {
+  return text("{} {}", device.processors, device.kind == DeviceKind::cpu ? "threads" : "multiprocessors");
+}
+
+bool have_same_contents(const std::vector<SourceFile>& first, const std::vector<SourceFile>& second) {
+  return std::ranges::is_permutation(first, second, {}, &SourceFile::digest, &SourceFile::digest);
+}
 
 std::optional<std::string> conditions_differ(const Environment& first, const Environment& second) {
   if (device_text(first.device) != device_text(second.device)) {

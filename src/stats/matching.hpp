@@ -9,6 +9,12 @@
 // Whether two measurements may be compared at all.
 namespace lb::stats {
 
+// "132 multiprocessors"
+std::string processors_text(const DeviceInfo& device);
+
+// In any order. Machines may hold the same files under other names.
+bool have_same_contents(const std::vector<SourceFile>& first, const std::vector<SourceFile>& second);
+
 // Why times from these two cannot be compared: another device or timing mode.
 std::optional<std::string> conditions_differ(const Environment& first, const Environment& second);
 

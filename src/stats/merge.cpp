@@ -15,11 +15,9 @@ std::string build_text(const Environment& environment) {
   return text("{} {} ({})", environment.version, environment.commit, environment.build);
 }
 
-// By content: the machines may hold the same files under other names.
 std::optional<std::string> files_differ(const std::vector<SourceFile>& first,
                                         const std::vector<SourceFile>& other) {
-  if (std::ranges::is_permutation(first, other, {}, &SourceFile::digest, &SourceFile::digest))
-    return std::nullopt;
+  if (have_same_contents(first, other)) return std::nullopt;
   const auto unmatched = [](const std::vector<SourceFile>& own, const std::vector<SourceFile>& rival) {
     const auto found = std::ranges::find_if(own, [&](const SourceFile& file) {
       return std::ranges::count(rival, file.digest, &SourceFile::digest) == 0;

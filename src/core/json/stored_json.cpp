@@ -30,6 +30,8 @@ void write_fields(Json& json, const std::function<void(const Fields&)>& list) { 
 
 std::string json_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+std::string as_utf8(const std::string& bytes) { return JsonNode::parse(json_line(bytes), "").string(); }
+
 std::string json_document(const Json& object) {
   std::vector<std::string> members;
   for (auto member = object.begin(); member != object.end(); ++member) {

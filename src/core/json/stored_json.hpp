@@ -21,6 +21,9 @@ void write_fields(Json& json, const std::function<void(const Fields&)>& list);
 // One line with no line end. Bytes that are not UTF-8 become U+FFFD.
 std::string json_line(const Json& json);
 
+// With U+FFFD for the bytes that are not UTF-8, as a path may have.
+std::string as_utf8(const std::string& bytes);
+
 // An object with a line for each member, and for each entry of a member that holds objects.
 std::string json_document(const Json& object);
 
