@@ -19,14 +19,15 @@ const std::vector<std::string>& readable_endings() {
   return endings;
 }
 
-FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view bytes, int columns) {
+FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view bytes,
+                          const FileReading& reading) {
   const std::string ending = cloud_ending(path);
-  if (ending.ends_with(".bin")) return format::read_bin(bytes, columns, ending == ".pcd.bin");
+  if (ending.ends_with(".bin")) return format::read_bin(bytes, reading, ending == ".pcd.bin");
   if (ending == ".ply") return format::read_ply(bytes);
   if (ending == ".pcd") return format::read_pcd(bytes);
-  if (ending == ".npy") return format::read_npy_cloud(bytes);
+  if (ending == ".npy") return format::read_npy_cloud(bytes, reading);
   if (ending == ".las" || ending == ".laz") return format::read_las(bytes, path);
-  if (is_cloud_file_name(path)) return format::read_table(bytes, ending == ".pts");
+  if (is_cloud_file_name(path)) return format::read_table(bytes, reading, ending == ".pts");
   throw InputError(text("unknown format; the name must end in one of {}", join(readable_endings(), " ")));
 }
 
@@ -51,13 +52,13 @@ bool is_voxel_file(const std::filesystem::path& path) {
   return cloud_ending(path) == ".npy" && read_cloud_file(path).holds_voxels;
 }
 
-FileCloud read_cloud_file(const std::filesystem::path& path, int columns) {
+FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& reading) {
   return blaming(path, [&] {
     const format::MappedFile file(path);
     if (file.bytes().starts_with("version https://git-lfs")) {
       throw InputError("this is a Git LFS pointer, not the cloud; run git lfs pull");
     }
-    FileCloud cloud = parse_by_ending(path, file.bytes(), columns);
+    FileCloud cloud = parse_by_ending(path, file.bytes(), reading);
     note_lost_points(cloud);
     return cloud;
   });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cloud/file_reading.hpp"
 #include "core/rows.hpp"
 
 namespace lb {
@@ -19,9 +20,8 @@ struct FileCloud {
   void add_note(const std::string& remark) { note += note.empty() ? remark : "; " + remark; }
 };
 
-// The name's ending chooses the format. `columns` is the floats per point of a .bin, or 0 to go by its name.
-// Throws InputError, naming the file and the cause.
-FileCloud read_cloud_file(const std::filesystem::path& path, int columns = 0);
+// The name's ending chooses the format. Throws InputError, naming the file and the cause.
+FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& reading = {});
 
 bool is_cloud_file_name(const std::filesystem::path& path);
 // Whether it holds cells rather than points. Throws as read_cloud_file does.

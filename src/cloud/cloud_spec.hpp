@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "cloud/file_reading.hpp"
 #include "core/names.hpp"
 #include "core/result.hpp"
 #include "core/rows.hpp"
@@ -20,8 +21,6 @@ LB_ENUM_NAMES(Generator, "shell", "street", "isolated", "line", "plane", "blocks
 
 enum class RowOrder { sorted, morton, shuffled };
 LB_ENUM_NAMES(RowOrder, "sorted", "morton", "shuffled")
-
-constexpr int kMostColumns = 4096;
 
 // In the points' own units; the upper end is open.
 struct PointRange {

@@ -51,7 +51,7 @@ std::optional<std::string> voxel_size_warning(const Inspection& found) {
 
 Inspection inspect_cloud(const std::filesystem::path& file, std::optional<Point> voxel, int columns) {
   check_cloud_spec({.files = {file}, .voxel = voxel.value_or(Point{1, 1, 1}), .columns = columns});
-  FileCloud cloud = read_cloud_file(file, columns);
+  FileCloud cloud = read_cloud_file(file, {.columns = columns});
   Inspection found{.batches = cloud.batches, .note = cloud.note, .voxel = voxel};
   measure_points(cloud.positions, found);
   if (!voxel && !cloud.holds_voxels) return found;

@@ -35,7 +35,7 @@ class SourceReader {
       const auto size = spec_.sizes.empty() ? std::nullopt : std::optional(spec_.sizes[source]);
       return {street_scan(size, source_seed(spec_, source))};
     }
-    FileCloud cloud = read_cloud_file(spec_.files[source], spec_.columns);
+    FileCloud cloud = read_cloud_file(spec_.files[source], {.columns = spec_.columns});
     if (!cloud.holds_voxels && !spec_.voxel) {
       throw InputError(text("{}: a cloud of points needs a `voxel` size", name(source)));
     }

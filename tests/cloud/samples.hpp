@@ -42,7 +42,7 @@ inline std::string npy(const std::string& type, const std::string& shape, const 
 
 inline FileCloud read_sample(const std::string& name, const std::string& bytes, int columns = 0) {
   const Scratch scratch;
-  return read_cloud_file(scratch.write(name, bytes), columns);
+  return read_cloud_file(scratch.write(name, bytes), {.columns = columns});
 }
 
 inline Positions points_of(const std::string& name, const std::string& bytes) {

@@ -20,12 +20,15 @@ void voxelise(const lb::FileCloud& cloud) {
 
 // The length picks a parser's options, so that every input is still a plain file.
 const std::map<std::string, void (*)(Bytes)> kParsers{
-    {"bin", [](Bytes bytes) { voxelise(read_bin(bytes, 3 + static_cast<int>(bytes.size() % 7), false)); }},
+    {"bin",
+     [](Bytes bytes) {
+       voxelise(read_bin(bytes, {.columns = 3 + static_cast<int>(bytes.size() % 7)}, false));
+     }},
     {"las", [](Bytes bytes) { voxelise(read_las(bytes, "")); }},
-    {"npy", [](Bytes bytes) { voxelise(read_npy_cloud(bytes)); }},
+    {"npy", [](Bytes bytes) { voxelise(read_npy_cloud(bytes, {})); }},
     {"pcd", [](Bytes bytes) { voxelise(read_pcd(bytes)); }},
     {"ply", [](Bytes bytes) { voxelise(read_ply(bytes)); }},
-    {"table", [](Bytes bytes) { voxelise(read_table(bytes, bytes.size() % 2 == 0)); }}};
+    {"table", [](Bytes bytes) { voxelise(read_table(bytes, {}, bytes.size() % 2 == 0)); }}};
 
 }  // namespace
 

@@ -6,7 +6,8 @@
 namespace lb::format {
 
 // The size cannot decide the column count: a file of 5 columns often divides by 4 too.
-FileCloud read_bin(std::string_view bytes, int columns, bool named_as_nuscenes) {
+FileCloud read_bin(std::string_view bytes, const FileReading& reading, bool named_as_nuscenes) {
+  int columns = reading.columns;
   const char* reason = "as asked";
   if (columns == 0) {
     columns = named_as_nuscenes ? 5 : 4;

@@ -87,7 +87,7 @@ FileCloud plain_npy_points(const NpyLayout& array) {
 
 }  // namespace
 
-FileCloud read_npy_cloud(std::string_view bytes) {
+FileCloud read_npy_cloud(std::string_view bytes, const FileReading& /*reading*/) {
   const NpyLayout array = parse_npy(bytes);
   return array.structured ? named_npy_points(array) : plain_npy_points(array);
 }

@@ -178,7 +178,7 @@ FileCloud read_utf8_table(std::string_view bytes, bool has_count_lines) {
 
 }  // namespace
 
-FileCloud read_table(std::string_view bytes, bool has_count_lines) {
+FileCloud read_table(std::string_view bytes, const FileReading& /*reading*/, bool has_count_lines) {
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   return is_utf16 ? read_utf8_table(from_utf16(bytes), has_count_lines)
                   : read_utf8_table(bytes, has_count_lines);

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/names.hpp"
+
+namespace lb {
+
+constexpr int kMostColumns = 4096;
+
+enum class BinType { float16, float32, float64, int16, int32, int64 };
+LB_ENUM_NAMES(BinType, "float16", "float32", "float64", "int16", "int32", "int64")
+
+// A point to a row, a point to a column, or a cell to an element.
+enum class ArrayLayout { rows, channels_first, grid };
+LB_ENUM_NAMES(ArrayLayout, "rows", "channels_first", "grid")
+
+// Which columns hold what.
+struct FieldPlaces {
+  std::array<size_t, 3> axes{0, 1, 2};
+  std::optional<size_t> batch;
+
+  size_t least_columns() const;
+  // As parse_field_places takes it.
+  std::string names() const;
+  bool operator==(const FieldPlaces&) const = default;
+};
+
+// The leading columns' names, such as "batch,z,y,x", with _ for one to skip. Throws InputError.
+FieldPlaces parse_field_places(std::string_view names);
+
+// What the user says of a file that cannot say it itself. What is left out follows from its name and data.
+struct FileReading {
+  int columns = 0;  // of a .bin
+  std::optional<BinType> type;
+  std::optional<FieldPlaces> fields;
+  std::optional<ArrayLayout> layout;
+  std::string array;           // of an .npz
+  std::optional<bool> header;  // whether a table's first row of numbers names its columns
+
+  bool operator==(const FileReading&) const = default;
+};
+
+}  // namespace lb
