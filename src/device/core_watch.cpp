@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <filesystem>
 
 namespace lb {
 
-CoreWatch::CoreWatch() {
+CoreWatch::CoreWatch(const std::filesystem::path& threads) {
   std::error_code ignored;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", ignored)) {
+  for (const auto& task : std::filesystem::directory_iterator(threads, ignored)) {
     if (std::FILE* file = std::fopen((task.path() / "schedstat").c_str(), "re")) {
       threads_.push_back({std::shared_ptr<std::FILE>(file, std::fclose)});
     }

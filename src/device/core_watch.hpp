@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -10,7 +11,7 @@ namespace lb {
 // threads that exist when it is made, and none where the kernel keeps no such account.
 class CoreWatch {
  public:
-  CoreWatch();
+  explicit CoreWatch(const std::filesystem::path& threads = "/proc/self/task");
 
   void start();
   // Whether any thread has waited, since start(), for long enough to spoil a time of this length.

@@ -1,5 +1,3 @@
-#include <omp.h>
-
 #include "device/device_contract.hpp"
 #include "device/sampling.hpp"
 
@@ -16,14 +14,11 @@ TEST_CASE("the CPU keeps the device contract") {
 }
 
 TEST_CASE("the CPU has ceilings, measured once") {
-  const int threads = omp_get_max_threads();
-  omp_set_num_threads(1);  // so that one idle core will do
   const auto device = open_device(DeviceKind::cpu);
   const double copy_rate = device->copy_bytes_per_s();
   CHECK(copy_rate > 0);
   CHECK(device->copy_bytes_per_s() == copy_rate);
   CHECK(device->matrix_flop_per_s(Dtype::fp32) > 0);
-  omp_set_num_threads(threads);
 }
 
 TEST_CASE("a survey ends with the CPU, and says why if that is all") {

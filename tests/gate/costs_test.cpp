@@ -125,7 +125,8 @@ TEST_CASE("a verdict names the scan that stood in for a street") {
 
 TEST_CASE("work that must share its core is disturbed, and gets no verdict and no ceilings") {
   if (!std::filesystem::exists("/proc/self/schedstat")) return skip("needs the scheduler's accounts");
-  const std::string on_one_core = text("exec taskset -c {} ", sched_getcpu());
+  // Without tests/calm.
+  const std::string on_one_core = text("exec env -u LD_PRELOAD taskset -c {} ", sched_getcpu());
   Desk rival;
   rival.start(on_one_core + "sh -c 'while :; do :; done'");
   Desk desk;

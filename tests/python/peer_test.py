@@ -1,5 +1,4 @@
 import importlib.util
-import json
 import random
 import re
 
@@ -72,15 +71,9 @@ def test_peers_stand_beside_the_sweeps_own_variants_and_are_compared_by_one_meth
         for one in results
         if one["pass"] == "forward"
     ]
-    if not any(result.get("disturbed") for result in results):
-        assert re.search(r"^forward +1 of 1 +[\d.]+x", desk.last.stdout, re.MULTILINE)
-    # Other tests take the cores, and a disturbed time has no speed-up.
-    calm = [result | {"disturbed": False} for result in results]
-    desk.write("calm.json", json.dumps(desk.read("r.json") | {"results": calm}))
-    page = desk.type("report", "calm.json").stdout
-    shown = re.search(r"^\| forward \| 1 of 1 \| ([\d.]+)x", page, re.MULTILINE)
+    shown = re.search(r"^forward +1 of 1 +([\d.]+)x", desk.last.stdout, re.MULTILINE)
     assert float(shown[1]) == pytest.approx(min(forward[1:]) / forward[0], abs=0.01)
-    assert "| backward | 1 of 1 |" in page
+    assert "| backward | 1 of 1 |" in desk.type("report", "r.json").stdout
 
 
 def test_a_wrong_peer_is_reported_with_a_command_that_shows_it_again(desk):
