@@ -1,5 +1,7 @@
 // Pools, voxelize and devoxelize. Each row of a result reduces the rows that it is linked to, so no two
 // threads write the same place and the order of every sum is fixed.
+#include <cmath>
+
 #include "kernels/choice/families.hpp"
 #include "kernels/cpu/floats.hpp"
 #include "kernels/cpu/links.hpp"
@@ -59,11 +61,12 @@ void take_maxima(const Slice& slice, std::span<const Link> links, const float* s
   for (const Link link : links.subspan(1)) {
     const float* terms = source + slice.start_in(link.row);
     for (int c = 0; c < slice.count; ++c)
-      slice.values[c] = terms[c] > slice.values[c] ? terms[c] : slice.values[c];
+      slice.values[c] = terms[c] > slice.values[c] || std::isnan(terms[c]) ? terms[c] : slice.values[c];
   }
 }
 
 // Over the linked rows whose `theirs` equals this row's `own`, sums `terms`, or counts if there are none.
+// A NaN equals the maximum that it makes.
 void add_where_equal(const Slice& slice, std::span<const Link> links, const float* own, const float* theirs,
                      const float* terms) {
   std::ranges::fill(slice.span(), 0.0F);
@@ -72,7 +75,8 @@ void add_where_equal(const Slice& slice, std::span<const Link> links, const floa
     const int64_t start = slice.start_in(link.row);
     for (int c = 0; c < slice.count; ++c) {
       const float term = terms == nullptr ? 1 : terms[start + c];
-      slice.values[c] += theirs[start + c] == own[c] ? term : 0;
+      const float other = theirs[start + c];
+      slice.values[c] += other == own[c] || (std::isnan(other) && std::isnan(own[c])) ? term : 0;
     }
   }
 }

@@ -5,11 +5,17 @@
 // The gradient of a maximum goes in equal shares to the inputs that equal it.
 namespace latticebench::kernels {
 
+// A NaN equals the maximum that it makes.
+__device__ __forceinline__ bool is_tied(float value, float maximum) {
+  return value == maximum || (isnan(value) && isnan(maximum));
+}
+
 template <int kWidth>
 __device__ __forceinline__ void count_ties(Floats<kWidth>& counts, const Floats<kWidth>& values,
                                            const Floats<kWidth>& maxima) {
 #pragma unroll
-  for (int index = 0; index < kWidth; ++index) counts[index] += values[index] == maxima[index] ? 1.0F : 0.0F;
+  for (int index = 0; index < kWidth; ++index)
+    counts[index] += is_tied(values[index], maxima[index]) ? 1.0F : 0.0F;
 }
 
 template <int kWidth>
@@ -27,7 +33,7 @@ __device__ __forceinline__ Floats<kWidth> where_tied(Floats<kWidth> shares, cons
                                                      const Floats<kWidth>& maxima) {
 #pragma unroll
   for (int index = 0; index < kWidth; ++index)
-    shares[index] = values[index] == maxima[index] ? shares[index] : 0;
+    shares[index] = is_tied(values[index], maxima[index]) ? shares[index] : 0;
   return shares;
 }
 

@@ -26,6 +26,18 @@ reference::Verdict verdict_on(const Applied& applied, const reference::Answer& a
   return {.error = worst};
 }
 
+// A sound kernel that multiplies absent rows by zero spreads a NaN further than the reference does.
+std::optional<std::string> doubt_of(const Judgement& judgement, const Operands& inputs) {
+  if (!judgement.verdict.mismatch) return std::nullopt;
+  const std::optional<Role> role = reference::first_not_finite(inputs);
+  if (!role) return std::nullopt;
+  return text(
+      "{} holds a NaN or an infinity, so {} cannot be judged on it; it is right on finite numbers, and "
+      "differs "
+      "here in {}",
+      case_file_name(*role), judgement.subject, *judgement.verdict.mismatch);
+}
+
 class Applier {
  public:
   Applier(const CaseFolder& folder, const ApplyChoice& choice)
@@ -90,7 +102,7 @@ class Applier {
       auto [verdict, error_if_rounding] =
           reference::judge_given(*answer, role, expected, choice_->expected_numerics);
       if (error_if_rounding) verdict.mismatch = verdict.mismatch.value_or("") + kDoubt;
-      judged({case_file_name(role), verdict}, expected.size() > 0);
+      judged({case_file_name(role), verdict}, reference::holds_a_number(expected));
     }
   }
 
@@ -109,7 +121,10 @@ class Applier {
       Applied applied = run_once(*choice_->device, problem, variant, config, inputs);
       judgement.verdict = verdict_on(applied, answer);
       done_.outputs.merge(applied.outputs);
-      if (!judgement.verdict.mismatch) judgement.verdict.mismatch = mismatch_on_fills(problem, config);
+      const std::optional<std::string> doubt = doubt_of(judgement, inputs);
+      if (doubt || !judgement.verdict.mismatch)
+        judgement.verdict.mismatch = mismatch_on_fills(problem, config);
+      if (doubt && !judgement.verdict.mismatch) throw InputError(*doubt);
     } catch (const WrongAnswer& finding) {
       judgement.verdict.mismatch = finding.what();
     }

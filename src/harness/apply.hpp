@@ -29,7 +29,8 @@ struct Application {
 };
 
 // Runs the pass that layer.json names, and each other pass that the folder has the arrays for.
-// Throws InputError if an array or the configuration is missing.
+// Throws InputError if an array or the configuration is missing, or if a variant differs from the reference
+// only where the arrays are not finite.
 Application apply_case(const CaseFolder& folder, const ApplyChoice& choice);
 
 }  // namespace lb::harness

@@ -22,7 +22,6 @@ std::shared_ptr<const Answer> solve(const Posed& posed, const Operands& inputs, 
     if (expected.magnitude) continue;
     if (expected.value.element() != output.element || expected.value.shape() != output.shape)
       expected.value = rounded_copy(expected.value, output);
-    expected.summation.integer_terms = fill == Fill::exact || problem.layer.op == Op::map;
   }
   return std::make_shared<const Answer>(Answer{posed, inputs, fill, std::move(outputs)});
 }

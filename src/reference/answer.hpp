@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -7,6 +8,8 @@
 #include "reference/edge_map.hpp"
 
 namespace lb::reference {
+
+inline bool is_same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 // How an output's elements are summed, as far as rounding goes. A row is a step of the first dimension.
 struct Summation {

@@ -97,7 +97,7 @@ Verdict diagnose(const Answer& answer, const Mismatch& mismatch) {
 
   std::string words =
       text("{} at {}: got {:.10g}, expected {:.10g}", name_of(mismatch.role), place.words, got, wanted);
-  if (expected.magnitude) {
+  if (expected.magnitude && std::isfinite(wanted)) {
     const Bound bound = row_bound(expected.summation, row, actual.element(), mismatch.numerics);
     words += text(" within {:.2g}", bound.at(wanted, expected.magnitude->at(mismatch.index)));
   }

@@ -30,9 +30,7 @@ bool is_sparse(const Layer& layer, const Operands& inputs) {
   if (layer.op == Op::map || layer.takes_maxima() || adds_narrow_rows(layer)) return false;
   const Tensor& rows = inputs.at(summed_rows(layer));
   if (16 * count_where(rows, [](double value) { return value != 0; }) > rows.size()) return false;
-  return std::ranges::all_of(inputs, [](const auto& input) {
-    return count_where(input.second, [](double value) { return !std::isfinite(value); }) == 0;
-  });
+  return !first_not_finite(inputs);
 }
 
 // Whether each term is a row, so that a sum can be as long as the cloud.
@@ -155,6 +153,17 @@ Tensor summed_in_row_order(const Answer& answer, Role role) {
 }
 
 }  // namespace
+
+std::optional<Role> first_not_finite(const Operands& operands) {
+  for (const auto& [role, tensor] : operands) {
+    if (count_where(tensor, [](double value) { return !std::isfinite(value); }) > 0) return role;
+  }
+  return std::nullopt;
+}
+
+bool holds_a_number(const Tensor& tensor) {
+  return count_where(tensor, [](double value) { return !std::isnan(value); }) > 0;
+}
 
 std::shared_ptr<const Answer> solve_given(const Posed& posed, const Operands& inputs) {
   return solve(posed, inputs, is_sparse(posed.problem.layer, inputs) ? Fill::sparse : Fill::real);

@@ -6,6 +6,11 @@
 // behind them to show a lost row.
 namespace lb::reference {
 
+// The first that holds a NaN or an infinity.
+std::optional<Role> first_not_finite(const Operands& operands);
+// Whether any element is not a NaN.
+bool holds_a_number(const Tensor& tensor);
+
 // Where the summed rows are mostly zero, as in a case saved from the sparse fill, only their other terms
 // count.
 std::shared_ptr<const Answer> solve_given(const Posed& posed, const Operands& inputs);

@@ -47,10 +47,8 @@ class Comparison {
  private:
   void compare_strip(int64_t start, int64_t count, Tally& tally) const {
     const size_t size = size_of(actual_.element());
-    // Only the exact fill is sure to hold no NaN, whose bits could match.
-    if (!expected_.magnitude && expected_.summation.integer_terms &&
-        std::memcmp(actual_.data() + start * size, expected_.value.data() + start * size, count * size) ==
-            0) {
+    if (!expected_.magnitude && std::memcmp(actual_.data() + start * size,
+                                            expected_.value.data() + start * size, count * size) == 0) {
       return;
     }
     std::array<double, kStrip> got;
@@ -93,7 +91,8 @@ class Comparison {
   }
 
   void compare_element(int64_t index, double got, double wanted, double bound, Tally& tally) const {
-    if (std::isinf(got) && got == round_to(actual_.element(), wanted)) return;  // the right answer overflows
+    // The right answer overflows, or is a NaN from a caller's own arrays. No fill gives a NaN.
+    if (!std::isfinite(got) && is_same_number(got, round_to(actual_.element(), wanted))) return;
     const double error = std::fabs(got - wanted);
     Tally one{{std::fmin(error, kOffScale), std::fmin(error / bound, kOffScale)}};
     if (one.error.bound_ratio > 1) {

@@ -57,7 +57,8 @@ Expected maxima_gradient(const Question& question) {
                                        int64_t row, const Link& link, Values& count, Values&) mutable {
                                      features.read(link.row * width, x);
                                      saved.read(row * width, most);
-                                     for (int64_t c = 0; c < width; ++c) count[c] += x[c] == most[c] ? 1 : 0;
+                                     for (int64_t c = 0; c < width; ++c)
+                                       count[c] += is_same_number(x[c], most[c]) ? 1 : 0;
                                    });
   const Tensor shares = tabulate(
       Element::f64, saved.shape(),
@@ -70,7 +71,7 @@ Expected maxima_gradient(const Question& question) {
                                  saved.read(link.row * width, most);
                                  const double* share = shares.as<double>() + link.row * width;
                                  for (int64_t c = 0; c < width; ++c) {
-                                   const double term = x[c] == most[c] ? share[c] : 0;
+                                   const double term = is_same_number(x[c], most[c]) ? share[c] : 0;
                                    sums[c] += term;
                                    magnitudes[c] += std::fabs(term);
                                  }

@@ -8,12 +8,18 @@
 #include "core/npy.hpp"
 #include "reference/random_cases.hpp"
 #include "support/catch.hpp"
-#include "support/scratch.hpp"
+#include "support/desk.hpp"
 
 namespace lb::test {
 namespace {
 
 using Values = std::vector<double>;
+
+std::string spelt(const Values& values) {
+  std::vector<std::string> words;
+  for (const double value : values) words.push_back(std::isnan(value) ? "nan" : text("{}", value));
+  return join(words, " ");
+}
 
 class Folder {
  public:
@@ -113,6 +119,44 @@ TEST_CASE("the caller's own outputs are judged") {
   folder.array("expected_grad_weights", {2, 1, 1}, {10, -199});
   CHECK(folder.apply() == 3);
   CHECK(folder.said("expected_grad_weights.npy: wrong"));
+}
+
+TEST_CASE("a NaN goes through a max pool and its gradient, as in PyTorch") {
+  const double nan = std::nan("");
+  Folder folder;
+  const bool is_global = GENERATE(false, true);
+  folder.layer(is_global ? R"({"op": "global_max_pool"})"
+                         : R"({"op": "max_pool", "kernel": 2, "stride": 2})");
+  const double second = is_global ? 1 : 0;
+  folder.array("coords", {4, 4}, {0, 0, 0, 0, 0, 1, 0, 0, second, 2, 0, 0, second, 3, 0, 0}, Element::i32);
+  folder.array("features", {4, 3}, {1, nan, nan, nan, 1, nan, 3, 3, 3, 2, 2, 2});
+  folder.array("grad", {2, 3}, {4, 4, 4, 5, 5, 5});
+  folder.array("expected", {2, 3}, {nan, nan, nan, 3, 3, 3});
+  REQUIRE(folder.apply({"--variant", GENERATE("reference", "auto"), "--device", "cpu"}) == 0);
+  CHECK(spelt(folder.result("features")) == "nan nan nan 3 3 3");
+  CHECK(folder.result("grad_features") == Values{0, 4, 2, 4, 0, 2, 5, 5, 5, 0, 0, 0});
+  folder.array("expected", {2, 3}, {1, nan, nan, 3, 3, 3});
+  CHECK(folder.apply() == 3);
+  CHECK(folder.said("got 1, expected nan"));
+}
+
+TEST_CASE("a NaN in the arrays is neither blamed on a variant nor a way to pass") {
+  const double nan = std::nan("");
+  StridedCase folder;
+  folder.array("features", {3, 1}, {100, nan, 10});
+  REQUIRE(folder.apply({"--variant", "cpu_gather_gemm"}) == 0);
+  CHECK(spelt(folder.result("features")) == "nan 200");
+
+  folder.layer(R"({"op": "conv", "kernel": "2x1x1", "stride": 2})");
+  const std::string faults = plugin_path("faulty_cpu");
+  CHECK(folder.apply({"--plugin", faults.c_str(), "--variant", "mirrored_taps"}) == 3);
+  CHECK(folder.apply({"--plugin", faults.c_str(), "--variant", "drops_nan"}) == 2);
+  CHECK(folder.said("features.npy holds a NaN"));
+
+  folder.array("features", {3, 1}, {nan, nan, 10});
+  folder.array("expected", {2, 1}, {nan, nan});
+  CHECK(folder.apply() == 3);
+  CHECK(folder.said("expected.npy has no element to judge"));
 }
 
 TEST_CASE("expected_coords.npy gives the order of the caller's output rows") {

@@ -65,6 +65,13 @@ void round_features(const PlainConv& conv, const lb_call& call) {
   for (int64_t element = 0; element < conv.elements(); ++element) coarse.write(element);
 }
 
+// Right on finite numbers.
+void drop_nan(const PlainConv& conv, const lb_call& /*call*/) {
+  for (int64_t element = 0; element < conv.elements(); ++element) {
+    if (std::isnan(conv.output[element])) conv.output[element] = 0;
+  }
+}
+
 void write_nan(const PlainConv& conv, const lb_call& /*call*/) { conv.output[conv.elements() / 2] = NAN; }
 void write_past_end(const PlainConv& conv, const lb_call& /*call*/) { conv.output[conv.elements()] = 0; }
 void write_before_start(const PlainConv& conv, const lb_call& /*call*/) { conv.output[-1] = 0; }
@@ -163,6 +170,7 @@ const lb_variant kVariants[] = {
     plain_variant("mirrored_taps", "cpu", spoilt<mirror_taps>),
     plain_variant("unwritten_row", "cpu", skip_last_row),
     plain_variant("nan", "cpu", spoilt<write_nan>),
+    plain_variant("drops_nan", "cpu", spoilt<drop_nan>),
     plain_variant("past_end", "cpu", spoilt<write_past_end>),
     plain_variant("before_start", "cpu", spoilt<write_before_start>),
     plain_variant("past_workspace", "cpu", spoilt<overrun_workspace>, with_workspace<4>),

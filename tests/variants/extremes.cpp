@@ -58,10 +58,19 @@ std::string first_disagreement(const Tensor& actual, const Tensor& expected) {
 void check_extremes(EveryVariant& variants, Layer layer, const Inputs& inputs, const char* prefix) {
   Random random(layer.channels_in);
   // Sums that are done again are slow, so the window is the least that every kernel takes.
-  layer.window = {.kernel = {3, layer.is_depthwise() ? 3 : 1, 3},
-                  .padding = {1, layer.is_depthwise() ? 1 : 0, 1}};
+  if (layer.has_kernel_map() && layer.support == Support::submanifold) {
+    layer.window = {.kernel = {3, layer.is_depthwise() ? 3 : 1, 3},
+                    .padding = {1, layer.is_depthwise() ? 1 : 0, 1}};
+  }
   const reference::Posed posed = reference::Poser().pose(layer, {half_a_cube(random)});
-  const Operands operands = operands_of(posed.problem, inputs, random);
+  Operands operands = operands_of(posed.problem, inputs, random);
+  if (operands.contains(Role::saved_output)) {
+    reference::Posed forward = posed;
+    forward.problem.layer.pass = Pass::forward;
+    operands[Role::saved_output] =
+        reference::rounded_outputs(*reference::solve(forward, operands, reference::Fill::real))
+            .at(Role::output);
+  }
   const Role role = outputs_of(posed.problem).front().role;
   const Tensor expected =
       reference::rounded_outputs(*reference::solve(posed, operands, reference::Fill::real)).at(role);
@@ -122,6 +131,25 @@ TEST_CASE("an infinity or a NaN stays in its channel of a pool or a depthwise la
     check_extremes(variants, layer, {.first_specials = 6}, "depthwise");
     check_extremes(variants, layer, {.second_specials = 6}, "depthwise");
   }
+}
+
+TEST_CASE("a NaN is the maximum of every window that holds it, and takes the gradient") {
+  EveryVariant variants;
+  if (variants.device() == nullptr) return;
+  const int channels = GENERATE(3, 8, 64);
+  Layer layer{channels,
+              channels,
+              GENERATE(Dtype::fp16, Dtype::bf16, Dtype::fp32),
+              {},
+              GENERATE(Pass::forward, Pass::dgrad)};
+  const Inputs inputs{.first_specials = 3 * channels};
+  layer.op = Op::global_max_pool;
+  check_extremes(variants, layer, inputs, "global_pool");
+  layer.op = Op::max_pool;
+  check_extremes(variants, layer, inputs, "pool_");
+  layer.support = Support::cover;
+  layer.window = {.kernel = {2, 2, 2}, .stride = {2, 2, 2}};
+  check_extremes(variants, layer, inputs, "pool_");
 }
 
 }  // namespace lb::test
