@@ -199,12 +199,18 @@ def test_a_layer_that_a_sweep_lacks_is_named_and_the_rest_is_kept(desk):
     assert [layer["name"] for layer in only_network(sweep)["layers"]] == ["flat"]
 
 
-def test_a_global_pool_is_a_case(desk, monkeypatch):
-    if DEVICE == "cpu":  # where spconv lacks it
-        monkeypatch.setattr(sp.pool.SparseGlobalMaxOrAvgPool, "forward", lambda self, x: x.features[:2])
-    sweep = captured(desk, sp.SparseSequential(subm(4, 6), sp.SparseGlobalMaxPool()), cloud())
+@pytest.mark.parametrize(
+    ("pool", "op", "channels"),
+    [("SparseGlobalMaxPool", "global_max_pool", slice(None)), ("SparseGlobalAvgPool", "global_avg_pool", 0)],
+)
+def test_a_global_pool_is_a_case(desk, monkeypatch, pool, op, channels):
+    if DEVICE == "cpu":  # where spconv lacks it; its average gives the first channel alone
+        monkeypatch.setattr(
+            sp.pool.SparseGlobalMaxOrAvgPool, "forward", lambda self, x: x.features[:2, channels]
+        )
+    sweep = captured(desk, sp.SparseSequential(subm(4, 6), getattr(sp, pool)()), cloud())
     cases = [(case["op"], case["channels"], case["pass"]) for case in sweep["cases"]]
-    assert cases == [("global_max_pool", 6, ["forward", "dgrad"])]
+    assert cases == [(op, 6, ["forward", "dgrad"])]
 
 
 def test_the_training_step_has_the_gradients_that_were_on(desk):

@@ -118,7 +118,8 @@ def keys_of(module: Any, source: Any, result: Any, transposed_keys: set[str]) ->
     assert kind
     if source.indices.shape[1] > 4:
         raise InexpressibleError(f"it has {source.indices.shape[1] - 1} axes")
-    features = result if kind.__name__ == GLOBAL_POOL else result.features
+    # spconv's global average has lost its axis of channels.
+    features = (source if kind.__name__ == GLOBAL_POOL else result).features
     if max(source.features.shape[1], features.shape[1]) > 8192:
         raise InexpressibleError("it has over 8,192 channels")
     if kind.__name__ == GLOBAL_POOL:
