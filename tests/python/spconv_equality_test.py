@@ -103,7 +103,7 @@ def test_a_pool_agrees(name, axes, window):
     def build(sp):
         return getattr(sp, f"Sparse{name}Pool{axes}d")(*window)
 
-    if name == "Max":  # on the CPU, spconv's maxima start from 0
+    if name == "Max":  # spconv's maxima start from 0
         assert_agree(build, positive=True, shape=SHAPES[axes])
     elif DEVICE == "cpu":
         pytest.skip("spconv has no average pool on the CPU")
