@@ -5,10 +5,12 @@
 
 #include "cli/reproducer.hpp"
 #include "cli/run_options.hpp"
+#include "cli/run_sources.hpp"
 #include "cli/verdict_options.hpp"
 #include "core/text.hpp"
 #include "report/table.hpp"
 #include "run/provenance.hpp"
+#include "sweep/case_loader.hpp"
 
 namespace lb::cli {
 namespace {
@@ -57,13 +59,17 @@ void claim_files(const GateCommand& command, const worker::Setup& setup, const S
   command.verdict.claim_files(claims);
 }
 
-// With only the names of their files.
+// With only the names of their files. Prints what their readers note, which workers keep to themselves.
 std::map<std::string, CloudSummary> judged_clouds(const Sweep& sweep, const stats::Comparison& comparison) {
   std::set<std::string> judged;
   for (const stats::Judgement& line : comparison.cases) judged.insert(line.case_id);
   std::map<std::string, CloudSummary> clouds;
+  std::set<std::string> seen;
+  CaseLoader loader(sweep, print_note);
   for (const Case& one : sweep.cases) {
-    if (!judged.contains(one.id) || clouds.contains(one.cloud)) continue;
+    if (!judged.contains(one.id) || !seen.insert(one.cloud).second) continue;
+    loader.input_digest({.input = {one.cloud}});
+    loader.forget();
     for (const std::filesystem::path& file : sweep.clouds.at(one.cloud).files)
       clouds[one.cloud].files.push_back({file.filename()});
   }

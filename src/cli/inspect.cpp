@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
@@ -11,7 +13,7 @@ namespace {
 struct InspectOptions {
   std::string file;
   std::optional<std::string> voxel;
-  std::optional<int> columns;
+  std::map<std::string, std::optional<std::string>> reading;  // by key
   bool json = false;
 };
 
@@ -55,7 +57,11 @@ std::string inspection_text(const Inspection& found) {
 
 ExitStatus inspect_file(const InspectOptions& options) {
   const auto voxel = options.voxel ? std::optional(parse_voxel_size(*options.voxel)) : std::nullopt;
-  const Inspection found = inspect_cloud(options.file, voxel, options.columns.value_or(0));
+  FileReading reading;
+  for (const auto& [key, value] : options.reading) {
+    if (value) reading.set(key, *value);
+  }
+  const Inspection found = inspect_cloud(options.file, voxel, reading);
   if (!found.note.empty()) std::cerr << options.file << ": " << found.note << '\n';
   std::cout << (options.json ? inspection_json(options.file, found) : inspection_text(found));
   for (const std::string& warning : found.warnings) std::cerr << "warning: " << warning << '\n';
@@ -66,16 +72,20 @@ ExitStatus inspect_file(const InspectOptions& options) {
 
 void add_inspect_command(CommandLine& line) {
   const auto options = std::make_shared<InspectOptions>();
-  line.add("inspect", "Show a point cloud's size, bounds and density")
-      .option("FILE", options->file, "A .bin, .ply, .pcd, .las, .laz, .npy, .xyz, .pts, .csv or .txt file")
+  Command command = line.add("inspect", "Show a point cloud's size, bounds and density");
+  command
+      .option("FILE", options->file, "A .bin, .ply, .pcd, .las, .laz, .npy, .npz, .obj, .ptx or text table")
       .option("--voxel", options->voxel, "Count voxels and 3x3x3 edges at this size, in the cloud's units")
-      .value_name("SIZE")
-      .option("--columns", options->columns, "Floats per point of a .bin (default: 4, or 5 for .pcd.bin)")
-      .value_name("N")
-      .within(3, kMostColumns)
-      .flag("--json", options->json, "Print JSON")
+      .value_name("SIZE");
+  for (const ReadingKey& key : reading_keys()) {
+    std::string option = "--" + key.name;
+    std::ranges::replace(option, '_', '-');
+    command.option(option, options->reading[key.name], key.help).value_name(key.value_name);
+  }
+  command.flag("--json", options->json, "Print JSON")
       .examples({"latticebench inspect scan.bin --voxel 0.05",
                  "latticebench inspect sweep.bin --columns 5 --voxel 0.075x0.075x0.2",
+                 "latticebench inspect coords.npy --fields batch,z,y,x",
                  "latticebench inspect survey.las --json"})
       .runs([options] { return inspect_file(*options); });
 }

@@ -44,6 +44,7 @@ std::string case_words(const worker::Setup& setup, const worker::JobChoice& choi
          option_words("--variants", choice.variants) + option_words("--configs", choice.configs) +
          option_words("--device", setup.device == "auto" ? "" : setup.device) +
          option_words("--data-dir", setup.data_dir) + repeated_words("--scans", setup.scans) +
+         repeated_words("--scans-as", setup.scans_as) +
          option_words("--seed", setup.seed ? std::to_string(*setup.seed) : "") +
          option_words("--timing", setup.timing ? name_of(*setup.timing) : "");
 }

@@ -43,7 +43,7 @@ std::string dry_run_text(const worker::Setup& setup, const Shard& shard) {
                            {"device MiB", true},
                            {"host MiB", true},
                            {"variants"}});
-  CaseLoader loader(sweep);
+  CaseLoader loader(sweep, print_note);
   std::string cloud;
   harness::MemoryNeed most;
   size_t cases = 0, jobs = 0;

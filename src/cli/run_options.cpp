@@ -20,6 +20,10 @@ void add_measure_options(Command& command, MeasureOptions& options) {
   command.option("--scans", setup.scans, "Your own scan, in place of the generated streets; may be repeated")
       .value_name("FILE");
   command
+      .option("--scans-as", setup.scans_as,
+              "How to read them, such as columns=6 or fields=batch,z,y,x; may be repeated")
+      .value_name("KEY=VALUE");
+  command
       .option("--filter", setup.selection.filters,
               "Only the cases or results whose id matches; may be repeated")
       .value_name("GLOB");

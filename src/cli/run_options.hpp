@@ -24,7 +24,8 @@ struct MeasureOptions {
   worker::Setup resolved_setup() const;
 };
 
-// SWEEP, --device, --data-dir, --scans, --filter, --variants, --configs, --timing, --seed, --timeout,
+// SWEEP, --device, --data-dir, --scans, --scans-as, --filter, --variants, --configs, --timing, --seed,
+// --timeout,
 // --min-samples and --max-time.
 void add_measure_options(Command& command, MeasureOptions& options);
 void add_plugin_option(Command& command, Extensions& extensions);

@@ -1,11 +1,14 @@
 #include "cli/run_sources.hpp"
 
 #include <algorithm>
+#include <iostream>
 
 #include "core/text.hpp"
 #include "report/table.hpp"
 
 namespace lb::cli {
+
+void print_note(const std::string& note) { std::cerr << report::printable(note) << '\n'; }
 
 std::string cloud_files_text(const Sweep& sweep, const std::vector<run::Batch>& batches) {
   constexpr size_t kMostFilesNamed = 8;

@@ -51,9 +51,29 @@ void check_literal_rows(std::vector<Coord> coords, int batches) {
          text("the batch indices in `coords` must be from 0 to {}", end - 1));
 }
 
+// A folder, or a glob such as "scans/*", is judged once it is expanded.
+bool may_end_in(const std::filesystem::path& file, const std::vector<std::string>& endings) {
+  return !is_cloud_file_name(file) || std::ranges::count(endings, cloud_ending(file)) > 0;
+}
+
+void check_reading(const CloudSpec& spec) {
+  const int columns = spec.reading.columns;
+  demand(columns == 0 || (columns >= 3 && columns <= kMostColumns),
+         text("`columns` must be from 3 to {}", kMostColumns));
+  for (const std::string& setting : spec.reading.settings()) {
+    const ReadingKey& key =
+        *std::ranges::find(reading_keys(), setting.substr(0, setting.find('=')), &ReadingKey::name);
+    const auto applies = [&](const std::filesystem::path& file) { return may_end_in(file, key.endings); };
+    demand(std::ranges::any_of(spec.files, applies),
+           text("`{}` applies to {} files only", key.name, join(key.endings, ", ")));
+  }
+}
+
 void check_grid(const CloudSpec& spec) {
   const bool is_street = spec.generate == Generator::street;
-  const auto may_hold_voxels = [](const std::filesystem::path& file) { return cloud_ending(file) == ".npy"; };
+  const auto may_hold_voxels = [&](const std::filesystem::path& file) {
+    return spec.reading.type || spec.reading.tensor_stride || may_end_in(file, {".npy", ".npz"});
+  };
   demand(spec.voxel || (!is_street && std::all_of(spec.files.begin(), spec.files.end(), may_hold_voxels)),
          "a cloud of points needs a `voxel` size");
   demand(!spec.range || is_street || !spec.files.empty(), "`range` applies to files and to `street` only");
@@ -80,11 +100,7 @@ void check_cloud_spec(const CloudSpec& spec) {
   demand(spec.coords || spec.batches == 0, "only `coords` takes `batches`");
   if (spec.coords) check_literal_rows(*spec.coords, spec.batches);
   check_grid(spec);
-  if (spec.columns == 0) return;
-  demand(spec.columns >= 3 && spec.columns <= kMostColumns,
-         text("`columns` must be from 3 to {}", kMostColumns));
-  const auto is_bin = [](const std::filesystem::path& file) { return cloud_ending(file).ends_with(".bin"); };
-  demand(std::any_of(spec.files.begin(), spec.files.end(), is_bin), "`columns` applies to .bin files only");
+  check_reading(spec);
 }
 
 }  // namespace lb

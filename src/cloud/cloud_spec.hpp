@@ -41,10 +41,10 @@ struct CloudSpec {
   std::vector<int64_t> sizes;
   uint64_t seed = 0;  // of the generator and of the shuffle
 
-  std::optional<Point> voxel;  // needed for points: `street`, and any file but an .npy of integers
+  std::optional<Point> voxel;  // needed for points: `street`, and any file but an array of whole numbers
   Point origin{0, 0, 0};
   std::optional<PointRange> range;
-  int columns = 0;                  // floats per point of a .bin; 0 goes by the file's name
+  FileReading reading;
   std::array<int64_t, 3> offset{};  // added to every voxel; the sum must fit in 32 bits
   RowOrder order = RowOrder::sorted;
 

@@ -5,6 +5,7 @@
 
 #include "cloud/cloud_file.hpp"
 #include "cloud/cloud_spec.hpp"
+#include "cloud/scene_folder.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -32,6 +33,7 @@ Paths matching_cloud_files(const std::filesystem::path& pattern) {
     if (is_cloud_file_name(matches.gl_pathv[i])) files.emplace_back(matches.gl_pathv[i]);
   }
   std::sort(files.begin(), files.end());
+  drop_attribute_arrays(files);
   return files;
 }
 

@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "core/layer.hpp"
 #include "core/names.hpp"
 
 namespace lb {
@@ -29,6 +31,8 @@ struct FieldPlaces {
   bool operator==(const FieldPlaces&) const = default;
 };
 
+inline constexpr FieldPlaces kBatchFirst{{1, 2, 3}, 0}, kBatchLast{{0, 1, 2}, 3};
+
 // The leading columns' names, such as "batch,z,y,x", with _ for one to skip. Throws InputError.
 FieldPlaces parse_field_places(std::string_view names);
 
@@ -38,10 +42,24 @@ struct FileReading {
   std::optional<BinType> type;
   std::optional<FieldPlaces> fields;
   std::optional<ArrayLayout> layout;
-  std::string array;           // of an .npz
-  std::optional<bool> header;  // whether a table's first row of numbers names its columns
+  std::string array;                  // of an .npz
+  std::optional<bool> header;         // whether a table's first row of numbers names its columns
+  std::optional<Axes> tensor_stride;  // divides the coordinates
 
+  // Throws InputError for a key that is not among reading_keys(), or a bad value.
+  void set(const std::string& key, const std::string& value);
+  // "key=value" for each that is set.
+  std::vector<std::string> settings() const;
   bool operator==(const FileReading&) const = default;
 };
+
+struct ReadingKey {
+  std::string name, value_name, help;
+  std::vector<std::string> endings;  // of the files that it applies to
+};
+const std::vector<ReadingKey>& reading_keys();
+
+// From "key=value" each. Throws InputError.
+FileReading parse_reading(const std::vector<std::string>& settings);
 
 }  // namespace lb

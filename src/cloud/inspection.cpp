@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cloud/format/scan.hpp"
+#include "cloud/tensor_stride.hpp"
 #include "cloud/voxelise.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -49,15 +50,17 @@ std::optional<std::string> voxel_size_warning(const Inspection& found) {
 
 }  // namespace
 
-Inspection inspect_cloud(const std::filesystem::path& file, std::optional<Point> voxel, int columns) {
-  check_cloud_spec({.files = {file}, .voxel = voxel.value_or(Point{1, 1, 1}), .columns = columns});
-  FileCloud cloud = read_cloud_file(file, {.columns = columns});
+Inspection inspect_cloud(const std::filesystem::path& file, std::optional<Point> voxel,
+                         const FileReading& reading) {
+  check_cloud_spec({.files = {file}, .voxel = voxel.value_or(Point{1, 1, 1}), .reading = reading});
+  FileCloud cloud = read_cloud_file(file, reading);
   Inspection found{.batches = cloud.batches, .note = cloud.note, .voxel = voxel};
   measure_points(cloud.positions, found);
   if (!voxel && !cloud.holds_voxels) return found;
 
   found.voxel = voxel.value_or(Point{1, 1, 1});
   std::vector<Coord> rows = cells_of(cloud, {*found.voxel}, file.string());
+  if (const auto warning = stride_warning(cloud, reading, rows)) found.warnings.push_back(*warning);
   cloud = {};
   sort_distinct(rows);
   found.levels = level_densities(std::move(rows), kLevels);

@@ -19,7 +19,8 @@ struct Inspection {
   std::vector<std::string> warnings;
 };
 
-Inspection inspect_cloud(const std::filesystem::path& file, std::optional<Point> voxel, int columns);
+Inspection inspect_cloud(const std::filesystem::path& file, std::optional<Point> voxel,
+                         const FileReading& reading);
 
 // "0.05", or per axis "0.05x0.05x0.1".
 Point parse_voxel_size(const std::string& typed);

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <utility>
 
 #include "cloud/cloud_spec.hpp"
 #include "cloud/generators.hpp"
 #include "cloud/lost_points.hpp"
+#include "cloud/tensor_stride.hpp"
 #include "cloud/voxelise.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
@@ -35,22 +37,27 @@ class SourceReader {
       const auto size = spec_.sizes.empty() ? std::nullopt : std::optional(spec_.sizes[source]);
       return {street_scan(size, source_seed(spec_, source))};
     }
-    FileCloud cloud = read_cloud_file(spec_.files[source], {.columns = spec_.columns});
+    FileCloud cloud = read_cloud_file(spec_.files[source], spec_.reading);
     if (!cloud.holds_voxels && !spec_.voxel) {
       throw InputError(text("{}: a cloud of points needs a `voxel` size", name(source)));
     }
-    if (cloud.holds_voxels && spec_.voxel) cloud.add_note("they are voxelised again, since `voxel` is given");
+    if (cloud.holds_voxels && grid_of(spec_).voxel != Point{1, 1, 1})
+      cloud.add_note("they are voxelised again, since `voxel` is given");
     if (notes_ && !cloud.note.empty() && cloud.note != last_note_)
       notes_(text("{}: {}", name(source), cloud.note));
     last_note_ = cloud.note;
     return cloud;
   }
 
-  std::vector<Coord> cells(const FileCloud& cloud, size_t source) const {
+  std::vector<Coord> cells(const FileCloud& cloud, size_t source) {
     std::vector<Coord> kept = cells_of(cloud, grid_of(spec_), name(source));
     const bool is_declared_empty = !spec_.sizes.empty() && spec_.sizes[source] == 0;
     if (const auto loss = is_declared_empty ? std::nullopt : why_lost(cloud, kept))
       throw InputError(text("{}: {}", name(source), *loss));
+    if (const auto warning = notes_ ? stride_warning(cloud, spec_.reading, kept) : std::nullopt;
+        warning && *warning != std::exchange(last_warning_, *warning)) {
+      notes_(text("warning: {}: {}", name(source), *warning));
+    }
     return kept;
   }
 
@@ -75,7 +82,7 @@ class SourceReader {
 
   const CloudSpec& spec_;
   const CloudNotes& notes_;
-  std::string last_note_;
+  std::string last_note_, last_warning_;
 };
 
 void check_totals(size_t rows, int batches) {

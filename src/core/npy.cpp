@@ -150,6 +150,12 @@ std::optional<std::string_view> npy_type_code(Element element) {
 
 }  // namespace
 
+std::string shape_text(const Shape& shape) {
+  std::vector<std::string> lengths;
+  for (const int64_t length : shape) lengths.push_back(std::to_string(length));
+  return "[" + join(lengths, ", ") + "]";
+}
+
 NpyLayout parse_npy(std::string_view bytes) {
   if (bytes.starts_with("PK")) throw InputError("this is a zip archive; save one array with numpy.save");
   if (!bytes.starts_with(kNpyMagic)) throw InputError("not a NumPy .npy file");

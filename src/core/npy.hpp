@@ -17,6 +17,9 @@ struct NpyArray {
   std::vector<double> values;  // row-major, whatever the file's order
 };
 
+// "[27, 4, 8]"
+std::string shape_text(const Shape& shape);
+
 // Throws InputError, naming the file and the cause.
 NpyArray read_npy(const std::filesystem::path& path);
 

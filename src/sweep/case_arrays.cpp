@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "cloud/format/column_roles.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -19,12 +20,6 @@ Shape squeezed(Shape shape) {
 
 }  // namespace
 
-std::string shape_text(const Shape& shape) {
-  std::vector<std::string> lengths;
-  for (const int64_t length : shape) lengths.push_back(std::to_string(length));
-  return "[" + join(lengths, ", ") + "]";
-}
-
 NpyArray& CaseArrays::array(const std::string& file) {
   if (!read_.contains(file)) read_[file] = read_npy(folder_ / file);
   return read_.at(file);
@@ -39,6 +34,17 @@ NpyArray CaseArrays::take(const std::string& file) {
 
 Shape CaseArrays::shape(const std::string& file) { return has(file) ? array(file).shape : Shape{}; }
 
+FieldPlaces CaseArrays::settle_fields(const std::string& file, const std::optional<FieldPlaces>& given) {
+  if (given) return fields_ = *given;
+  const Shape found = shape(file);
+  if (found.size() != 2 || found[1] != 4) return fields_;
+  try {
+    return fields_ = format::batch_first_or_last(format::matrix_of(array(file).values, 4));
+  } catch (const InputError& error) {
+    fail(file, text("{} in layer.json", error.what()));
+  }
+}
+
 std::vector<Coord> CaseArrays::coords(const std::string& file) {
   const NpyArray found = take(file);
   const Shape& shape = found.shape;
@@ -49,12 +55,20 @@ std::vector<Coord> CaseArrays::coords(const std::string& file) {
   if (shape[0] > limits::kRows) fail(file, text("{} rows are past the limit of {}", shape[0], limits::kRows));
   require_integers(file, values, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max());
   Rows rows;
-  for (int64_t row = 0, end = shape[1]; row < shape[0]; ++row, end += shape[1]) {
-    const auto column = [&](int from_end) { return static_cast<int32_t>(values[end - from_end]); };
-    const Coord coord{shape[1] == 4 ? column(4) : 0, column(3), column(2), column(1)};
+  FieldPlaces fields = fields_;
+  if (shape[1] == 3 && fields.least_columns() == 4) {
+    // The same axes, without the fourth column.
+    const size_t absent = 6 - fields.axes[0] - fields.axes[1] - fields.axes[2];
+    for (size_t& place : fields.axes) place -= place > absent ? 1 : 0;
+    fields.batch.reset();
+  }
+  for (int64_t row = 0; row < shape[0]; ++row) {
+    const auto column = [&](size_t place) { return static_cast<int32_t>(values[row * shape[1] + place]); };
+    const auto [x, y, z] = fields.axes;
+    const Coord coord{fields.batch ? column(*fields.batch) : 0, column(x), column(y), column(z)};
     if (coord.batch < 0 || coord.batch >= limits::kBatches) {
-      fail(file, text("row {} has the batch index {}; the first column counts from 0 to at most {}", row,
-                      coord.batch, limits::kBatches - 1));
+      fail(file, text("row {} has the batch index {}, which must be from 0 to {}; the `fields` are {}", row,
+                      coord.batch, limits::kBatches - 1, fields.names()));
     }
     rows.coords.push_back(coord);
   }

@@ -6,13 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "cloud/file_reading.hpp"
 #include "core/npy.hpp"
 #include "core/operands.hpp"
 
 namespace lb {
-
-// "[27, 4, 8]"
-std::string shape_text(const Shape& shape);
 
 // The .npy files of a case folder, each read on first use. Every error is an InputError that names its file.
 class CaseArrays {
@@ -23,7 +21,9 @@ class CaseArrays {
   // Empty if there is no such file.
   Shape shape(const std::string& file);
 
-  // Rows of (batch, x, y, z), or of (x, y, z) in batch 0. They must be distinct.
+  // Settles the columns of all arrays of rows: as given, or else as this one shows. Returns them.
+  FieldPlaces settle_fields(const std::string& file, const std::optional<FieldPlaces>& given);
+  // Rows with those columns, or of (x, y, z) in batch 0. They must be distinct.
   std::vector<Coord> coords(const std::string& file);
   std::vector<Point> positions(const std::string& file);
   // Axes of length 1 may be added or left out. `axes` says what the shape's lengths count.
@@ -41,6 +41,7 @@ class CaseArrays {
   NpyArray take(const std::string& file);
 
   std::filesystem::path folder_;
+  FieldPlaces fields_ = kBatchFirst;
   std::map<std::string, NpyArray> read_;
   std::set<std::string> taken_;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cloud/tensor_stride.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/limits.hpp"
@@ -11,6 +12,7 @@
 #include "reference/cells.hpp"
 #include "reference/parallel.hpp"
 #include "sweep/case_arrays.hpp"
+#include "sweep/extent_warning.hpp"
 #include "sweep/layer_file.hpp"
 #include "sweep/layer_keys.hpp"
 
@@ -188,6 +190,16 @@ std::string why_not_judged(const Problem& problem) {
   return text("cannot be judged; this layer's outputs are read from {}", join(files, ", "));
 }
 
+void warn_of_rows(const Problem& problem, std::vector<std::string>& notes) {
+  if (!problem.input || !problem.layer.has_kernel_map()) return;
+  const Window& window = problem.layer.window;
+  if (const auto stride = common_stride(problem.input->coords);
+      stride && window.taps() > 1 && window.dilation == Axes{1, 1, 1}) {
+    notes.push_back(text("{}: {}. Divide them by it", kCoords, stride_remark(*stride)));
+  }
+  if (const auto warning = extent_warning(problem.layer, *problem.input)) notes.push_back(*warning);
+}
+
 Tensor coords_tensor(const Rows& rows) {
   Tensor tensor(Element::i32, {rows.size(), 4});
   std::ranges::copy(rows.coords, tensor.as<Coord>());
@@ -235,7 +247,17 @@ CaseFolder read_case_folder(const std::filesystem::path& folder) {
   if (const auto cause = why_impossible(backward); cause && arrays.has(case_file_name(Role::grad_output))) {
     arrays.fail(case_file_name(Role::grad_output), *cause);
   }
+  // A folder that counts its `batches`, as those of write_case_folder do, has the batch index in its place.
+  const FieldPlaces fields =
+      arrays.settle_fields(kCoords, file.batches && !file.fields ? kBatchFirst : file.fields);
   CaseFolder found{reference::Poser().pose(file.layer, read_sites(arrays, file))};
+  if (!file.fields && fields != kBatchFirst) {
+    found.notes.push_back(
+        text("{} is read with the fields {} (`fields` in {} overrides); the rows that are "
+             "written have the batch index first",
+             kCoords, fields.names(), kLayerFile));
+  }
+  warn_of_rows(found.posed.problem, found.notes);
   const OperandReader reader(arrays, found.posed.problem);
   for (const Problem& problem : in_every_pass(found.posed.problem)) {
     for (const OperandSpec& input : inputs_of(problem)) reader.read(input, found.inputs);

@@ -16,7 +16,7 @@ struct CaseFolder {
   reference::Posed posed;          // with the pass that layer.json names
   Operands inputs;                 // all that were given, for any pass
   Operands expected;               // the caller's own outputs
-  std::vector<std::string> notes;  // about files that are not used
+  std::vector<std::string> notes;  // about files that are not used, and rows that look misread
   bool has_row_order = false;      // the caller gave the output rows, and they are the right ones
 };
 

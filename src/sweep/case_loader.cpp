@@ -1,10 +1,14 @@
 #include "sweep/case_loader.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "cloud/source_file.hpp"
 #include "core/digest.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "sweep/case_id.hpp"
+#include "sweep/extent_warning.hpp"
 
 namespace lb {
 namespace {
@@ -31,7 +35,29 @@ void refuse_lost_rows(const Problem& problem, const Level& input) {
 }  // namespace
 
 CaseLoader::CaseLoader(const Sweep& sweep, CloudNotes notes)
-    : specs_(sweep.clouds), missing_files_(sweep.missing_files), notes_(std::move(notes)) {}
+    : specs_(sweep.clouds), missing_files_(sweep.missing_files), notes_(std::move(notes)) {
+  if (!notes_) return;
+  for (const Case& one : sweep.cases) {
+    std::vector<Layer> layers = one.input.steps;
+    layers.push_back(one.layer);
+    // Only the first, since it clips the rows that later ones get.
+    const auto first = std::ranges::find_if(layers, clips_rows);
+    if (first == layers.end()) continue;
+    const Level level{one.input.cloud, {layers.begin(), first}};
+    first_extents_.try_emplace(level_label(level) + ' ' + geometry_label(*first), level, *first);
+  }
+}
+
+void CaseLoader::warn_of_extents(const std::string& cloud) {
+  std::set<std::string> warnings;
+  for (const auto& [key, use] : first_extents_) {
+    const auto& [level, layer] = use;
+    if (level.cloud != cloud) continue;
+    if (const auto warning = extent_warning(layer, *rows_of(level)))
+      warnings.insert(text("warning: {}: {}", level_label(level), *warning));
+  }
+  for (const std::string& warning : warnings) notes_(warning);
+}
 
 const CloudSpec& CaseLoader::spec_of(const std::string& cloud) const {
   if (const auto missing = missing_files_.find(cloud); missing != missing_files_.end()) {
@@ -42,7 +68,9 @@ const CloudSpec& CaseLoader::spec_of(const std::string& cloud) const {
 
 SharedRows CaseLoader::rows_of(const std::string& cloud) {
   SharedRows& rows = rows_[cloud];
-  if (!rows) rows = identified_by_content(*load_rows(spec_of(cloud), notes_));
+  if (rows) return rows;
+  rows = identified_by_content(*load_rows(spec_of(cloud), notes_));
+  warn_of_extents(cloud);
   return rows;
 }
 

@@ -13,6 +13,7 @@ namespace lb {
 // their map products are shared. Everything throws InputError for a cloud that cannot be read.
 class CaseLoader {
  public:
+  // `notes` also hears of rows that lie outside a case's extent.
   explicit CaseLoader(const Sweep& sweep, CloudNotes notes = {});
 
   reference::Posed pose(const Case& one);
@@ -27,11 +28,13 @@ class CaseLoader {
   const CloudSpec& spec_of(const std::string& cloud) const;
   SharedRows rows_of(const std::string& cloud);
   SharedRows rows_of(const Level& level);
+  void warn_of_extents(const std::string& cloud);
   reference::Sites sites_of(const Case& one);
 
   std::map<std::string, CloudSpec> specs_;
   std::map<std::string, std::string> missing_files_;
   CloudNotes notes_;
+  std::map<std::string, std::pair<Level, Layer>> first_extents_;  // with the rows that each clips
   reference::Poser poser_;
   std::map<std::string, SharedRows> rows_;
   std::map<std::string, SharedPoints> points_;

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace lb {
 namespace {
@@ -24,6 +25,19 @@ std::vector<Coord> parse_coords(const JsonNode& list) {
   return coords;
 }
 
+FileReading parse_reading_keys(const JsonNode& object) {
+  FileReading reading;
+  if (const auto columns = object.find("columns"))
+    reading.columns = static_cast<int>(columns->integer(3, kMostColumns));
+  if (const auto type = object.find("type")) reading.type = type->named<BinType>("type");
+  if (const auto layout = object.find("layout")) reading.layout = layout->named<ArrayLayout>("layout");
+  if (const auto array = object.find("array")) reading.array = array->string();
+  if (const auto header = object.find("header")) reading.header = header->boolean();
+  if (const auto stride = object.find("tensor_stride")) reading.tensor_stride = stride->axes(1, INT32_MAX);
+  if (const auto fields = object.find("fields")) reading.fields = parse_fields(*fields);
+  return reading;
+}
+
 void parse_source(const JsonNode& object, CloudSpec& spec) {
   if (const auto files = object.find("files")) {
     for (const JsonNode& file : files->values()) {
@@ -31,9 +45,7 @@ void parse_source(const JsonNode& object, CloudSpec& spec) {
       spec.files.emplace_back(file.string());
     }
   }
-  if (const auto columns = object.find("columns")) {
-    spec.columns = static_cast<int>(columns->integer(3, limits::kChannels));
-  }
+  spec.reading = parse_reading_keys(object);
   if (const auto coords = object.find("coords")) spec.coords = parse_coords(*coords);
   if (const auto batches = object.find("batches")) {
     spec.batches = static_cast<int>(batches->integer(1, limits::kBatches));
@@ -77,9 +89,21 @@ std::vector<std::filesystem::path> locate_entry(const std::string& entry,
 
 }  // namespace
 
+FieldPlaces parse_fields(const JsonNode& value) {
+  std::vector<std::string> names;
+  for (const JsonNode& name : value.values()) names.push_back(name.string());
+  try {
+    return parse_field_places(join(names, ","));
+  } catch (const InputError& error) {
+    value.fail(error.what());
+  }
+}
+
 CloudSpec parse_cloud(const JsonNode& object) {
-  object.allow_keys({"description", "files", "columns", "coords", "batches", "generate", "resolution", "size",
-                     "seed", "voxel", "origin", "range", "offset", "order"});
+  std::vector<std::string> keys{"description", "files", "coords", "batches", "generate", "resolution", "size",
+                                "seed",        "voxel", "origin", "range",   "offset",   "order"};
+  for (const ReadingKey& key : reading_keys()) keys.push_back(key.name);
+  object.allow_keys(keys);
   if (const auto description = object.find("description")) description->string();
   CloudSpec spec;
   parse_source(object, spec);

@@ -12,6 +12,9 @@ namespace lb {
 // A cloud's settings, checked. Its `files` are still as typed.
 CloudSpec parse_cloud(const JsonNode& object);
 
+// "batch,x,y,z", or a list of those names.
+FieldPlaces parse_fields(const JsonNode& value);
+
 // Each file, folder or glob is looked for in these folders in turn. Throws the first folder's InputError.
 std::vector<std::filesystem::path> locate_files(const std::vector<std::filesystem::path>& typed,
                                                 const std::vector<std::filesystem::path>& folders);

@@ -69,7 +69,7 @@ void write_conv_keys(const Layer& layer, KeyLines& keys) {
 LayerFile load_layer_file(const std::filesystem::path& path, const LayerHints& hints) {
   const JsonNode root = JsonNode::load(path);
   check_version(root, kLayerFileVersion);
-  root.allow_keys(layer_key_names({"version", "description", "voxel", "origin", "batches"}));
+  root.allow_keys(layer_key_names({"version", "description", "voxel", "origin", "batches", "fields"}));
   LayerDraft start;
   start.layer.bias = hints.bias;
   start.layer.scale_shift = hints.scale_shift;
@@ -81,6 +81,10 @@ LayerFile load_layer_file(const std::filesystem::path& path, const LayerHints& h
   if (const auto voxel = root.find("voxel")) file.voxel = parse_voxel(*voxel);
   if (const auto origin = root.find("origin")) file.origin = parse_point(*origin);
   if (const auto batches = root.find("batches")) file.batches = batches->integer(1, limits::kBatches);
+  if (const auto fields = root.find("fields")) {
+    file.fields = parse_fields(*fields);
+    if (file.fields->least_columns() > 4) fields->fail("rows have at most four columns");
+  }
   return file;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cloud/file_reading.hpp"
 #include "core/layer.hpp"
 #include "core/rows.hpp"
 
@@ -22,7 +23,8 @@ struct LayerFile {
   Layer layer = bare_layer();
   std::optional<Point> voxel;  // the keys `voxel` and `origin`: the grid of voxelize and devoxelize
   Point origin{0, 0, 0};
-  std::optional<int> batches;  // the item count, for empty items at the end
+  std::optional<int> batches;         // the item count, for empty items at the end
+  std::optional<FieldPlaces> fields;  // of the arrays of rows; never written
 };
 
 // Channels that neither the hints nor the file give are 1, or `groups`. Throws InputError.

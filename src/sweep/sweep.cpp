@@ -86,6 +86,7 @@ void use_own_scans(const SweepOptions& options, Sweep& sweep) {
     spec.generate.reset();
     spec.sizes.clear();
     spec.files = files;
+    spec.reading = options.scans_as;
     if (voxel_files > 0) {  // the street's grid is in metres
       spec.voxel.reset();
       spec.range.reset();
@@ -104,8 +105,12 @@ void add_cloud(const CloudSpec& spec, Digest& digest) {
   const PointRange range = spec.range.value_or(PointRange{});
   digest.add(std::vector<Point>{spec.voxel.value_or(Point{}), spec.origin, range.min, range.max});
   digest.add(text("{} {} {} {} {} {} {} {} {}", spec.generate ? name_of(*spec.generate) : "", spec.batches,
-                  spec.resolution, spec.seed, spec.columns, spec.offset[0], spec.offset[1], spec.offset[2],
-                  name_of(spec.order)));
+                  spec.resolution, spec.seed, spec.reading.columns, spec.offset[0], spec.offset[1],
+                  spec.offset[2], name_of(spec.order)));
+  // The columns are above, where journals of interrupted runs have them.
+  for (const std::string& setting : spec.reading.settings()) {
+    if (!setting.starts_with("columns=")) digest.add(setting);
+  }
 }
 
 }  // namespace
@@ -151,6 +156,8 @@ Sweep load_sweep(const std::string& name_or_path, const SweepOptions& options) {
   Sweep sweep = parse_sweep(root, options.known_variants);
   sweep.file = file;
   locate_cloud_files(root.at("clouds"), options, sweep);
+  if (options.scans.empty() && options.scans_as != FileReading{})
+    throw InputError("--scans-as needs --scans");
   if (!options.scans.empty()) use_own_scans(options, sweep);
   return sweep;
 }

@@ -84,6 +84,7 @@ struct SweepOptions {
   std::vector<std::string> known_variants;
   // Files, folders or globs that take the place of every generated street scan.
   std::vector<std::string> scans;
+  FileReading scans_as;
 };
 
 // A path, or the name of a shipped sweep such as "quick". Throws InputError if it is neither.

@@ -14,6 +14,7 @@ void list_fields(const Fields& fields, worker::Setup& setup) {
   fields.required("sweep", setup.sweep);
   fields.optional("data_dir", setup.data_dir);
   fields.optional("scans", setup.scans);
+  fields.unless_blank("scans_as", setup.scans_as);
   fields.optional("filters", setup.selection.filters);
   fields.optional("variants", setup.selection.variants);
   fields.optional("configs", setup.selection.configs);

@@ -15,6 +15,7 @@ Sweep load_setup_sweep(const Setup& setup, std::vector<std::string> known_varian
   if (setup.selection.variants.empty() && !setup.ignore_unknown_variants)
     options.known_variants = std::move(known_variants);
   options.scans = setup.scans;
+  options.scans_as = parse_reading(setup.scans_as);
   Sweep sweep = load_sweep(setup.sweep, options);
   sweep.seed = setup.seed.value_or(sweep.seed);
   sweep.timing = setup.timing.value_or(sweep.timing);

@@ -19,7 +19,8 @@ namespace lb::worker {
 struct Setup {
   std::string sweep;  // a path, or the name of a shipped sweep
   std::string data_dir;
-  std::vector<std::string> scans;  // in place of the generated street scans
+  std::vector<std::string> scans;     // in place of the generated street scans
+  std::vector<std::string> scans_as;  // how to read them, as key=value
   JobChoice selection;
   std::string device = "auto";  // or "cpu", "cuda:N"
   Extensions extensions;

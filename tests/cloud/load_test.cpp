@@ -141,7 +141,7 @@ TEST_CASE("a contradictory or oversized cloud is refused before any work") {
       {{}, "exactly one"},
       {{.files = {"a.ply"}}, "needs a `voxel`"},
       {{.files = {"a.ply"}, .voxel = Point{1, 0, 1}}, "above 0"},
-      {{.files = {"a.ply"}, .voxel = kUnit, .columns = 4}, ".bin files only"},
+      {{.files = {"a.ply"}, .voxel = kUnit, .reading = {.columns = 4}}, ".bin files only"},
       {{.generate = Generator::line}, "needs a `size`"},
       {{.generate = Generator::line, .sizes = {200'000'000, 200'000'000}}, "limit"},
       {{.generate = Generator::shell, .resolution = 100'000}, "from 1 to"},
@@ -163,7 +163,7 @@ TEST_CASE("inspection counts each level and doubts a voxel size in the wrong uni
   for (int i = 0; i < 256; ++i)
     grid += std::to_string(i / 16 * 50) + " " + std::to_string(i % 16 * 50) + " 0\n";
   const auto inspect = [&](const char* size) {
-    return inspect_cloud(scratch.write("a.xyz", grid), parse_voxel_size(size), 0);
+    return inspect_cloud(scratch.write("a.xyz", grid), parse_voxel_size(size), {});
   };
   const Inspection fitting = inspect("50");
   CHECK((fitting.points == 257 && fitting.finite == 256));
@@ -172,7 +172,7 @@ TEST_CASE("inspection counts each level and doubts a voxel size in the wrong uni
   CHECK(fitting.levels[1].voxels == 64);
   CHECK(fitting.warnings.empty());
   CHECK(
-      contains(inspect_cloud(scratch.write("b.xyz", "nan 0 0\n"), {}, 0).warnings.at(0), "no finite point"));
+      contains(inspect_cloud(scratch.write("b.xyz", "nan 0 0\n"), {}, {}).warnings.at(0), "no finite point"));
   CHECK(contains(inspect("0.05").warnings.at(0), "too small"));
   CHECK(contains(inspect("5000x5000x1").warnings.at(0), "too large"));
   CHECK(contains(message_of([] { parse_voxel_size("5cm"); }), "\"5cm\""));

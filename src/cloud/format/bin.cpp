@@ -1,28 +1,54 @@
+#include "cloud/format/bin_shape.hpp"
+#include "cloud/format/column_roles.hpp"
 #include "cloud/format/readers.hpp"
-#include "cloud/format/records.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace lb::format {
+namespace {
+
+NumberType number_type(BinType type) {
+  const auto index = static_cast<int>(type);
+  return {type <= BinType::float64 ? NumberType::Kind::real : NumberType::Kind::signed_integer,
+          2 << index % 3};
+}
+
+BinType find_type(std::string_view bytes) {
+  if (has_halves_of_doubles(bytes)) return BinType::float64;
+  return has_pairs_of_halves(bytes) ? BinType::float16 : BinType::float32;
+}
+
+}  // namespace
 
 // The size cannot decide the column count: a file of 5 columns often divides by 4 too.
 FileCloud read_bin(std::string_view bytes, const FileReading& reading, bool named_as_nuscenes) {
-  int columns = reading.columns;
-  const char* reason = "as asked";
-  if (columns == 0) {
-    columns = named_as_nuscenes ? 5 : 4;
-    reason = named_as_nuscenes ? "as in nuScenes; `columns` overrides" : "as in KITTI; `columns` overrides";
+  const BinType type = reading.type ? *reading.type : find_type(bytes);
+  const NumberType number = number_type(type);
+  const int usual = named_as_nuscenes ? 5 : 4;
+  const auto [columns, rival] =
+      reading.columns != 0 ? ColumnCount{reading.columns} : count_columns(bytes, number, usual);
+  if (!reading.type && !holds_coordinates(bytes, number, columns)) {
+    throw InputError(
+        text("these are not {} points, to judge by the sizes of its numbers; set `type` if they are "
+             "points of another",
+             name_of(type)));
   }
-  const int64_t stride = int64_t{4} * columns;
+  if (rival) {
+    throw InputError(text("its numbers may have {} or {} columns; set `columns`", columns, *rival));
+  }
+  const int64_t stride = int64_t{number.bytes} * columns;
   if (std::ssize(bytes) % stride != 0) {
     throw InputError(
-        text("its {} bytes are not whole points of {} float32 columns: it is cut off, or `columns` is wrong",
-             bytes.size(), columns));
+        text("its {} bytes are not whole points of {} {} columns: it is cut off, or `columns` is wrong",
+             bytes.size(), columns, name_of(type)));
   }
-  const NumberType type{NumberType::Kind::real, 4};
-  return {.positions = read_columns(bytes, {{{type, 0, stride}, {type, 4, stride}, {type, 8, stride}}},
-                                    std::ssize(bytes) / stride),
-          .note = text("read as {} float32 columns ({})", columns, reason)};
+  const char* const source = columns != usual || type != BinType::float32 ? "its numbers show"
+                             : named_as_nuscenes                          ? "in nuScenes"
+                                                                          : "in KITTI";
+  FileCloud cloud = read_matrix({bytes, number, std::ssize(bytes) / stride, columns}, reading);
+  cloud.add_note(text("read as {} {} columns (as {})", columns, name_of(type),
+                      reading.columns != 0 ? "asked" : text("{}; `columns` overrides", source)));
+  return cloud;
 }
 
 }  // namespace lb::format

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <cmath>
 
+#include "cloud/format/column_roles.hpp"
 #include "cloud/format/readers.hpp"
 #include "cloud/format/records.hpp"
 #include "cloud/format/scan.hpp"
+#include "cloud/format/table_header.hpp"
 #include "core/error.hpp"
-#include "core/limits.hpp"
 #include "core/npy.hpp"
 #include "core/text.hpp"
 
@@ -16,8 +18,8 @@ int64_t npy_items(const Shape& shape, size_t axes) {
   return element_count(Shape(shape.begin(), shape.begin() + static_cast<int64_t>(axes)));
 }
 
-// Fields x, y and z, or one field of three such as "xyz".
-FileCloud named_npy_points(const NpyLayout& array) {
+// One field of three, such as "xyz", gives x, y and z.
+std::pair<Words, std::vector<Column>> named_columns(const NpyLayout& array) {
   Words names;
   std::vector<Column> columns;
   for (const NpyLayout::Field& field : array.fields) {
@@ -28,68 +30,122 @@ FileCloud named_npy_points(const NpyLayout& array) {
       columns.push_back({field.type, field.offset + axis * field.type.bytes, array.item_bytes});
     }
   }
-  const auto [x, y, z] = find_axes(names);
+  return {names, columns};
+}
+
+// Such as the batch axis of one item.
+Shape without_leading_ones(Shape shape) {
+  while (shape.size() > 2 && shape[0] == 1) shape.erase(shape.begin());
+  return shape;
+}
+
+bool holds_only_zero_and_one(const NpyLayout& array) {
+  const Column all{array.fields[0].type, 0, array.item_bytes};
   const int64_t count = npy_items(array.shape, array.shape.size());
-  return {.positions = read_columns(array.data, {columns[x], columns[y], columns[z]}, count),
-          .holds_voxels = columns[x].type.is_integer()};
-}
-
-bool ascends_from_zero(std::string_view data, const Column& column, int64_t count) {
-  for (int64_t i = 1; i < count; ++i) {
-    if (column.at(data, i) < column.at(data, i - 1)) return false;
-  }
-  return count > 0 && column.at(data, 0) == 0;
-}
-
-// Some libraries put the batch index last. Read as x, it would scatter the cloud over hundreds of items.
-void read_npy_batches(std::string_view data, const Column& first, const Column& last, FileCloud& cloud) {
-  constexpr int kUsualBatches = 64;
-  const char* const advice =
-      "four integer columns must be (batch, x, y, z); if the batch index comes last, save "
-      "array[:, [3, 0, 1, 2]]";
-  const int64_t count = std::ssize(cloud.positions);
-  cloud.batch.resize(count);
   for (int64_t i = 0; i < count; ++i) {
-    const double item = first.at(data, i);
-    if (item < 0 || item >= limits::kBatches)
-      throw InputError(text("row {} begins with {}: {}", i, item, advice));
-    cloud.batch[i] = static_cast<int32_t>(item);
-    cloud.batches = std::max(cloud.batches, cloud.batch[i] + 1);
+    if (const double value = all.at(array.data, i); value != 0 && value != 1) return false;
   }
-  if (cloud.batches > kUsualBatches && last.at(data, count - 1) < kUsualBatches &&
-      ascends_from_zero(data, last, count)) {
-    throw InputError(text("the last column looks like the batch index: {}", advice));
-  }
+  return count > 0;
 }
 
-FileCloud plain_npy_points(const NpyLayout& array) {
-  const Shape& shape = array.shape;
+[[noreturn]] void refuse_layout(const Shape& shape, const std::string& doubt, const std::string& choices) {
+  throw InputError(
+      text("an array of shape {} may {}; set `layout` to {}", shape_text(shape), doubt, choices));
+}
+
+// A point has few channels, and a cloud many points.
+ArrayLayout find_layout(const NpyLayout& array, const Shape& shape) {
+  constexpr int64_t kMostChannels = 16, kWidest = 64;
+  const int64_t first = shape[0], last = shape.back();
+  const bool is_volume = shape.size() == 3;
+  if (last > 4 && npy_items(shape, shape.size() - 1) >= kEnoughRows && holds_only_zero_and_one(array)) {
+    if (is_volume) return ArrayLayout::grid;
+    refuse_layout(shape, "be a mask, since it holds only 0 and 1", "rows if these are points");
+  }
+  if (is_volume && shape[1] <= 6 && last > kMostChannels) {
+    refuse_layout(shape, "be a batch with its channels in the middle",
+                  "rows, or save array.transpose(0, 2, 1)");
+  }
+  const bool is_long = last > kMostChannels / 2 && last > 2 * first;
+  if (is_long && (first == 3 || (first == 4 && !is_volume))) return ArrayLayout::channels_first;
+  if (first >= 3 && is_long && (first <= kMostChannels || (!is_volume && last > kWidest))) {
+    refuse_layout(shape, "be transposed, with its channels first",
+                  is_volume ? "channels_first, rows or grid" : "channels_first or rows");
+  }
+  const bool is_cube = first == last && shape[1] == last && last > 4;
+  if (is_volume && (is_cube || (last >= 12 && std::max(first, shape[1]) <= kMostChannels * last))) {
+    refuse_layout(shape, "be a dense grid", "grid for its cells that are not 0, or to rows");
+  }
+  return ArrayLayout::rows;
+}
+
+FileCloud occupied_cells(const NpyLayout& array, const Shape& shape) {
+  if (shape.size() != 3) throw InputError(text("a grid has 3 axes, and this is {}", shape_text(shape)));
+  const Column all{array.fields[0].type, 0, array.item_bytes};
+  const int64_t count = npy_items(shape, 3);
+  const auto is_occupied = [&](int64_t i) { return std::fabs(all.at(array.data, i)) > 0; };
+  int64_t occupied = 0;
+  for (int64_t i = 0; i < count; ++i) occupied += is_occupied(i) ? 1 : 0;
+  check_point_count(occupied);
+  FileCloud cloud{.holds_voxels = true,
+                  .note = "read as a dense grid, whose cells that are not 0 are the voxels"};
+  cloud.positions.reserve(occupied);
+  const int64_t fastest = array.fortran_order ? shape[0] : shape[2];
+  for (int64_t i = 0; i < count; ++i) {
+    if (!is_occupied(i)) continue;
+    std::array<int64_t, 3> cell{i / fastest / shape[1], i / fastest % shape[1], i % fastest};
+    if (array.fortran_order) std::swap(cell[0], cell[2]);
+    std::ranges::copy(cell, cloud.positions.emplace_back().begin());
+  }
+  return cloud;
+}
+
+FileCloud plain_npy_points(const NpyLayout& array, const FileReading& reading) {
+  const Shape shape = without_leading_ones(array.shape);
   if (shape == Shape{0}) return {};
-  if (shape.size() < 2 || shape.size() > 3 || shape.back() < 3) {
-    throw InputError("points need an array of shape (N, 3 or more) or (H, W, 3 or more)");
+  const char* const shapes = "points need an array of shape (N, 3 or more) or (H, W, 3 or more)";
+  if (shape.size() < 2 || shape.size() > 3) throw InputError(shapes);
+  const ArrayLayout layout = reading.layout ? *reading.layout : find_layout(array, shape);
+  if (layout == ArrayLayout::grid) {
+    if (reading.fields) throw InputError("`fields` does not apply to a grid");
+    return occupied_cells(array, shape);
   }
-  const int64_t count = npy_items(shape, shape.size() - 1), width = shape.back();
-  if ((count == 3 || count == 4) && width > 64) {
-    throw InputError(text("{} points of {} columns look transposed; save array.T", count, width));
+  const bool is_transposed = layout == ArrayLayout::channels_first;
+  const int64_t width = is_transposed ? shape[0] : shape.back();
+  if (width < 3) throw InputError(shapes);
+  FileCloud cloud = read_matrix({array.data, array.fields[0].type, npy_items(shape, shape.size()) / width,
+                                 width, array.fortran_order != is_transposed},
+                                reading);
+  if (is_transposed) cloud.add_note("read with its channels first");
+  return cloud;
+}
+
+// The names place the axes, unless `fields` does.
+FileCloud named_npy_points(const NpyLayout& array, const FileReading& reading) {
+  if (reading.layout.value_or(ArrayLayout::rows) != ArrayLayout::rows) {
+    throw InputError("an array with named fields has only the `layout` rows");
   }
-  const NumberType type = array.fields[0].type;
-  const auto column = [&](int64_t index) {
-    return array.fortran_order ? Column{type, index * count * type.bytes, type.bytes}
-                               : Column{type, index * type.bytes, width * type.bytes};
-  };
-  const int64_t x = type.is_integer() && width == 4 ? 1 : 0;
-  FileCloud cloud{.positions = read_columns(array.data, {column(x), column(x + 1), column(x + 2)}, count),
-                  .holds_voxels = type.is_integer()};
-  if (x == 1) read_npy_batches(array.data, column(0), column(3), cloud);
-  if (cloud.holds_voxels) cloud.note = text("integers, read as voxels ({}x, y, z)", x == 1 ? "batch, " : "");
+  const auto [names, columns] = named_columns(array);
+  FieldPlaces fields = reading.fields ? *reading.fields : FieldPlaces{find_axes(names)};
+  if (fields.least_columns() > columns.size()) {
+    throw InputError(
+        text("`fields` names {} columns, but it has {}", fields.least_columns(), columns.size()));
+  }
+  const auto batch = std::ranges::find_if(names, names_a_batch);
+  if (!reading.fields && batch != names.end()) fields.batch = batch - names.begin();
+  const auto [x, y, z] = fields.axes;
+  const int64_t count = npy_items(array.shape, array.shape.size());
+  FileCloud cloud{.positions = read_columns(array.data, {columns[x], columns[y], columns[z]}, count)};
+  cloud.holds_voxels = columns[x].type.is_integer() || are_whole_numbers(cloud.positions);
+  if (fields.batch) read_batch_column(array.data, columns[*fields.batch], cloud);
   return cloud;
 }
 
 }  // namespace
 
-FileCloud read_npy_cloud(std::string_view bytes, const FileReading& /*reading*/) {
+FileCloud read_npy_cloud(std::string_view bytes, const FileReading& reading) {
   const NpyLayout array = parse_npy(bytes);
-  return array.structured ? named_npy_points(array) : plain_npy_points(array);
+  return array.structured ? named_npy_points(array, reading) : plain_npy_points(array, reading);
 }
 
 }  // namespace lb::format

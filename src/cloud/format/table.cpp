@@ -7,6 +7,7 @@
 #include "cloud/format/records.hpp"
 #include "cloud/format/table_cells.hpp"
 #include "cloud/format/table_layout.hpp"
+#include "cloud/format/table_points.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -33,9 +34,10 @@ class TableRows {
 
   const Words& cells() const { return cells_; }
   const Lines& lines() const { return lines_; }
-  std::string_view axis(int axis) const {
-    return layout_.axes[axis] < cells_.size() ? cells_[layout_.axes[axis]] : std::string_view();
+  std::string_view cell(size_t place) const {
+    return place < cells_.size() ? cells_[place] : std::string_view();
   }
+  std::string_view axis(int axis) const { return cell(layout_.fields.axes[axis]); }
   // Whether this is the last row and has no line end.
   bool is_unfinished() const { return is_unfinished_; }
 
@@ -89,7 +91,7 @@ void check_row_width(const TableRows& rows, const TableLayout& layout) {
   if (width < layout.width && rows.is_unfinished() && !layout.header) {
     rows.lines().refuse("the file is cut off inside this line");
   }
-  const bool lacks_axis = width <= *std::max_element(layout.axes.begin(), layout.axes.end());
+  const bool lacks_axis = width <= *std::max_element(layout.fields.axes.begin(), layout.fields.axes.end());
   if (lacks_axis && rows.is_unfinished()) rows.lines().refuse("the file is cut off inside this line");
   const size_t named = layout.header ? std::max(layout.header->width, layout.width) : width;
   // With blanks as the separator a lost value leaves no gap, and shifts the columns after it.
@@ -141,12 +143,17 @@ std::string from_utf16(std::string_view bytes) {
   return converted;
 }
 
-FileCloud read_utf8_table(std::string_view bytes, bool has_count_lines) {
-  if (bytes.substr(0, 4096).find('\0') != std::string_view::npos) {
-    throw InputError("this is not text; save the table as CSV in UTF-8");
+void check_is_text(std::string_view bytes) {
+  for (Lines lines(bytes.substr(0, 4096)); !lines.done();) {
+    if (lines.next().find('\0') != std::string_view::npos)
+      lines.refuse("a NUL byte, so this is not text or is damaged here; save the table as CSV in UTF-8");
   }
+}
+
+FileCloud read_utf8_table(std::string_view bytes, const FileReading& reading, bool has_count_lines) {
+  check_is_text(bytes);
   Lines lines(bytes);
-  const TableLayout layout = read_table_layout(lines);
+  const TableLayout layout = read_table_layout(lines, reading);
   const char decimal_mark = find_decimal_mark(lines, layout);
   Words title;
   split_cells(layout.last_title, layout.separator, title);
@@ -154,34 +161,36 @@ FileCloud read_utf8_table(std::string_view bytes, bool has_count_lines) {
   int64_t promised = is_counted ? lines.count(title[0]) : 0;
   if (is_counted && promised > lines.most_left()) refuse_cut_off(promised, lines.most_left());
 
-  FileCloud cloud;
-  if (!layout.header && layout.width > 3) {
-    cloud.add_note(text("x, y and z are the first 3 of {} columns", layout.width));
-  }
+  TablePoints points(layout);
+  bool may_be_cut_off = false;
   for (TableRows rows(lines, layout); rows.next();) {
     // Several scans may follow each other, each with its count.
-    if (is_counted && rows.cells().size() == 1 && std::ssize(cloud.positions) == promised) {
+    if (is_counted && rows.cells().size() == 1 && points.size() == promised) {
       promised +=
           std::min(rows.lines().count(rows.cells()[0]), std::numeric_limits<int64_t>::max() - promised);
       continue;
     }
     check_row_width(rows, layout);
+    const Point point = table_point(rows, decimal_mark);
+    if (points.take_as_total(point)) continue;
     check_row_is_no_footer(rows);
-    cloud.positions.push_back(table_point(rows, decimal_mark));
-    check_point_count(std::ssize(cloud.positions));
-    // A number that lost its last digits is still a number.
-    if (rows.is_unfinished()) cloud.add_note("the last line has no line end, so the file may be cut off");
+    const std::optional<size_t> place = points.other_column();
+    points.add(point, place ? parse_cell(rows.cell(*place), decimal_mark) : std::nullopt);
+    may_be_cut_off = rows.is_unfinished();
   }
-  if (std::ssize(cloud.positions) < promised) refuse_cut_off(promised, std::ssize(cloud.positions));
+  if (points.size() < promised) refuse_cut_off(promised, points.size());
+  FileCloud cloud = std::move(points).cloud();
+  // A number that lost its last digits is still a number.
+  if (may_be_cut_off) cloud.add_note("the last line has no line end, so the file may be cut off");
   return cloud;
 }
 
 }  // namespace
 
-FileCloud read_table(std::string_view bytes, const FileReading& /*reading*/, bool has_count_lines) {
+FileCloud read_table(std::string_view bytes, const FileReading& reading, bool has_count_lines) {
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  return is_utf16 ? read_utf8_table(from_utf16(bytes), has_count_lines)
-                  : read_utf8_table(bytes, has_count_lines);
+  return is_utf16 ? read_utf8_table(from_utf16(bytes), reading, has_count_lines)
+                  : read_utf8_table(bytes, reading, has_count_lines);
 }
 
 }  // namespace lb::format

@@ -32,6 +32,7 @@ const std::vector<std::string>& axis_keys(int axis) {
       }
       all[i].push_back(text("points{}", i));  // ParaView
       all[i].insert(all[i].end(), surveyed[i].begin(), surveyed[i].end());
+      all[i].push_back("p" + letter);
     }
     return all;
   }();
@@ -80,7 +81,10 @@ std::optional<TableHeader> parse_table_header(std::string_view line, const Lines
         lines.refuse(text("more than one column is named {}", keys[place]));
       }
     }
-    return TableHeader{line, separator, keys.size(), *axes};
+    TableHeader header{line, separator, keys.size(), {*axes}};
+    if (const auto batch = std::ranges::find_if(keys, names_a_batch); batch != keys.end())
+      header.fields.batch = batch - keys.begin();
+    return header;
   }
   return std::nullopt;
 }
@@ -91,6 +95,17 @@ bool names_an_axis(std::string_view cell) {
     return std::count(axis_keys(axis).begin(), axis_keys(axis).end(), key) > 0;
   };
   return names(0) || names(1) || names(2);
+}
+
+bool names_a_batch(std::string_view cell) {
+  const std::string key = column_key(cell);
+  return key == "batch" || key == "batchid" || key == "batchidx" || key == "batchindex";
+}
+
+bool names_an_index(std::string_view cell) {
+  const std::string key = column_key(cell);
+  return key.empty() || key == "id" || key == "idx" || key == "index" || key == "pointid" ||
+         key == "unnamed0";
 }
 
 }  // namespace lb::format

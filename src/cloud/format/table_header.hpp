@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "cloud/file_reading.hpp"
 #include "cloud/format/scan.hpp"
 
 namespace lb::format {
@@ -16,12 +17,14 @@ struct TableHeader {
   std::string_view line;
   char separator = ' ';
   size_t width = 0;
-  std::array<size_t, 3> axes{0, 1, 2};
+  FieldPlaces fields;
 };
 
 // Nothing unless the line, which may be a comment, names all of x, y and z. `lines` has just read it.
 std::optional<TableHeader> parse_table_header(std::string_view line, const Lines& lines);
 
 bool names_an_axis(std::string_view cell);
+bool names_a_batch(std::string_view cell);
+bool names_an_index(std::string_view cell);
 
 }  // namespace lb::format

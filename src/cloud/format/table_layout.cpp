@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cloud/format/column_roles.hpp"
 #include "cloud/format/table_cells.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -27,10 +28,10 @@ std::optional<char> separator_of_row(std::string_view line, const TableLayout& l
     split_cells(line, separator, cells);
     if (cells.size() < 2) continue;
     int numbers = 0;
-    for (const size_t place : layout.axes) numbers += holds_number(cells, place) ? 1 : 0;
+    for (const size_t place : layout.fields.axes) numbers += holds_number(cells, place) ? 1 : 0;
     const bool is_own = layout.header && layout.header->separator == separator;
     if (is_own && numbers == 3) return separator;
-    const size_t x = layout.axes[0];
+    const size_t x = layout.fields.axes[0];
     const bool lacks_x = x >= cells.size() || is_missing(cells[x]);
     const bool is_row = is_own ? numbers > 0 || (lacks_x && holds_number(cells, 0))
                                : numbers >= 2 && (separator != ' ' || holds_number(cells, x));
@@ -44,7 +45,7 @@ std::optional<char> separator_of_row(std::string_view line, const TableLayout& l
 
 void check_header_fits(const TableLayout& layout, const Lines& lines) {
   const TableHeader& header = *layout.header;
-  const bool xyz_come_first = *std::max_element(header.axes.begin(), header.axes.end()) == 2;
+  const bool xyz_come_first = *std::max_element(header.fields.axes.begin(), header.fields.axes.end()) == 2;
   const bool is_wider = layout.width > header.width && !(is_comment(header.line) && xyz_come_first);
   const bool may_be_shifted = layout.width < header.width && header.separator == ' ' && !xyz_come_first;
   if (is_wider || may_be_shifted) {
@@ -53,8 +54,41 @@ void check_header_fits(const TableLayout& layout, const Lines& lines) {
   }
 }
 
+void skip_columns(size_t count, TableLayout& layout) {
+  if (!layout.is_named) layout.fields = {{count, count + 1, count + 2}};
+}
+
+// pandas numbers its columns 0, 1, 2, after any of an index. `below` has read this row.
+bool take_numbered_header(const Words& cells, Lines below, const FileReading& reading, TableLayout& layout) {
+  if (reading.header == false) return false;
+  const size_t first = std::ranges::find_if_not(cells, names_an_index) - cells.begin();
+  bool counts = cells.size() >= first + 3;
+  for (size_t place = first; place < cells.size(); ++place)
+    counts &= cells[place] == std::to_string(place - first);
+  if (!counts) return reading.header.value_or(false);
+  if (first == 0 && !reading.header) {
+    const Lines here = below;
+    Words next;
+    split_cells(below.done() ? "" : below.next(), layout.separator, next);
+    // It writes every real with its decimals, and a hand writes no "0 1 2" above those.
+    const auto reals = std::ranges::count_if(
+        next, [](std::string_view cell) { return cell.find_first_of(".,") != std::string_view::npos; });
+    const bool may_be_typed = layout.separator == ' ' || below.most_left() < kEnoughRows;
+    if (reals < 3 && may_be_typed) return false;
+    if (reals < 3)
+      here.refuse("this row may number the columns, or be a point; set `header` to true or false");
+  }
+  skip_columns(first, layout);
+  return true;
+}
+
 // Names that say nothing about x, y and z leave more than three columns in doubt.
-void check_title_is_no_header(const TableLayout& layout) {
+void read_unknown_names(std::string_view last_comment, TableLayout& layout) {
+  Words names;
+  split_cells(last_comment.substr(std::min(last_comment.find_first_not_of("#/% \t"), last_comment.size())),
+              layout.separator, names);
+  if (layout.width > 3 && names.size() == layout.width && names_an_index(names[0])) skip_columns(1, layout);
+
   Words cells;
   split_cells(layout.last_title, layout.separator, cells);
   if (cells.size() != layout.width) return;
@@ -62,16 +96,18 @@ void check_title_is_no_header(const TableLayout& layout) {
   const bool is_prose = layout.separator == ' ' && layout.last_title.find('\t') == std::string_view::npos;
   if (has_axis || (layout.width > 3 && !is_prose)) {
     throw InputError(
-        text("the header {} does not name all of x, y and z; rename its columns, or remove it to "
-             "use the first three",
+        text("the header {} does not name all of x, y and z; rename its columns, or set "
+             "`fields`",
              excerpt(layout.last_title)));
   }
 }
 
 }  // namespace
 
-TableLayout read_table_layout(Lines& lines) {
-  TableLayout layout;
+TableLayout read_table_layout(Lines& lines, const FileReading& reading) {
+  TableLayout layout{.fields = reading.fields.value_or(FieldPlaces{}),
+                     .is_named = reading.fields.has_value()};
+  std::string_view last_comment;
   while (!lines.done() && layout.titles <= kMostTitles) {
     const Lines before = lines;
     const std::string_view line = lines.next();
@@ -82,15 +118,19 @@ TableLayout read_table_layout(Lines& lines) {
       split_cells(line, *separator, cells);
       layout.separator = *separator;
       layout.width = cells.size();
-      layout.header ? check_header_fits(layout, lines) : check_title_is_no_header(layout);
-      lines = before;
+      if (layout.header) check_header_fits(layout, lines);
+      if (!layout.is_named) read_unknown_names(last_comment, layout);
+      layout.has_numbered_header = !layout.header && take_numbered_header(cells, lines, reading, layout);
+      if (!layout.has_numbered_header) lines = before;
       return layout;
     }
     const bool has_real_header = layout.header && !is_comment(layout.header->line);
     if (is_comment(line) && has_real_header) continue;
-    if (const std::optional<TableHeader> header = parse_table_header(line, lines)) {
-      layout = {.header = header, .axes = header->axes};
-    } else if (!is_comment(line)) {
+    if (const auto header = reading.fields ? std::nullopt : parse_table_header(line, lines)) {
+      layout = {.header = header, .fields = header->fields, .is_named = true};
+    } else if (is_comment(line)) {
+      last_comment = line;
+    } else {
       ++layout.titles;
       layout.last_title = line;
     }

@@ -67,7 +67,7 @@ class SweepFolder:
 
     def _cloud(self, name: str, rows: Rows) -> str:
         file = f"rows-{rows.digest[:16]}.npy"
-        self.clouds[name] = {"files": file} if len(rows.coords) else {"coords": []}
+        self.clouds[name] = {"files": file, "fields": "batch,x,y,z"} if len(rows.coords) else {"coords": []}
         if len(rows.coords):
             self._files[file] = rows
         if rows.repeats:
