@@ -53,6 +53,26 @@ add_library(lb_lzf STATIC ${lzf_folder}/lzf_d.c)
 target_include_directories(lb_lzf SYSTEM PUBLIC ${LATTICEBENCH_LZF_HEADERS})
 target_compile_options(lb_lzf PRIVATE -w)
 
+# minizip is part of zlib's sources, and Debian packages the two apart.
+find_library(LATTICEBENCH_MINIZIP libminizip.a DOC "minizip's static library")
+find_library(LATTICEBENCH_ZLIB libz.a DOC "zlib's static library")
+if(LATTICEBENCH_MINIZIP AND LATTICEBENCH_ZLIB)
+  find_path(LATTICEBENCH_MINIZIP_HEADERS unzip.h PATH_SUFFIXES minizip REQUIRED)
+  add_library(lb_minizip INTERFACE)
+  target_include_directories(lb_minizip SYSTEM INTERFACE ${LATTICEBENCH_MINIZIP_HEADERS})
+  target_link_libraries(lb_minizip INTERFACE ${LATTICEBENCH_MINIZIP} ${LATTICEBENCH_ZLIB})
+else()
+  latticebench_download(minizip https://github.com/madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
+                        9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23)
+  set(minizip_sources adler32.c crc32.c deflate.c inffast.c inflate.c inftrees.c trees.c zutil.c
+                      contrib/minizip/ioapi.c contrib/minizip/unzip.c)
+  list(TRANSFORM minizip_sources PREPEND ${minizip_folder}/)
+  add_library(lb_minizip STATIC ${minizip_sources})
+  target_include_directories(lb_minizip SYSTEM PUBLIC ${minizip_folder} ${minizip_folder}/contrib/minizip)
+  target_compile_options(lb_minizip PRIVATE -w)
+  set_target_properties(lb_minizip PROPERTIES UNITY_BUILD OFF)
+endif()
+
 option(LATTICEBENCH_STATIC_RUNTIME "Link GCC's C++ and OpenMP libraries into the executables" ON)
 if(LATTICEBENCH_STATIC_RUNTIME AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(is_executable $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)

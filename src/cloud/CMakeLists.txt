@@ -1,4 +1,4 @@
-latticebench_module(cloud USES lb_core lb_lzf ${CMAKE_DL_LIBS})
+latticebench_module(cloud USES lb_core lb_lzf lb_minizip ${CMAKE_DL_LIBS})
 # A fused multiply-add would move points across cell borders on some processors.
 target_compile_options(lb_cloud PRIVATE -ffp-contract=off $<$<CONFIG:Release>:-O2>)
 

@@ -17,7 +17,7 @@ test -f unpacked/share/latticebench/configs/sweep.schema.json
 cc -fsyntax-only -Iunpacked/include -x c - <<<'#include <latticebench/plugin.h>'
 [[ $(unpacked/bin/latticebench --version) =~ commit\ ([0-9a-f]{12}|unknown).*(sm_|compute_|CPU\ only) ]]
 needed=$(ldd unpacked/bin/latticebench)
-[[ ! $needed =~ lib(fmt|lzf|cuda|cublas|nvidia) ]]
+[[ ! $needed =~ lib(fmt|lzf|minizip|z\.so|cuda|cublas|nvidia) ]]
 
 for sweep in unpacked/share/latticebench/configs/{quick,minkunet}.json; do
   unpacked/bin/latticebench run "$(basename "$sweep" .json)" --device cpu --dry-run >/dev/null
