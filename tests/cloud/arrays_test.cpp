@@ -2,23 +2,6 @@
 #include "core/npy.hpp"
 
 namespace lb::test {
-namespace {
-
-// Two points with a scale of 0.001 and offsets of survey size.
-std::string las_file(int minor, uint16_t record_bytes, uint32_t promised = 2) {
-  std::string bytes(minor == 4 ? 375 : 235, '\0');
-  const auto put = [&](size_t at, const std::string& field) { bytes.replace(at, field.size(), field); };
-  put(0, "LASF");
-  put(24, {1, static_cast<char>(minor)});
-  put(96, little<uint32_t>({static_cast<uint32_t>(bytes.size())}));
-  put(105, little<uint16_t>({record_bytes}));
-  put(minor == 4 ? 247 : 107, little<uint32_t>({promised}));
-  put(131, little<double>({0.001, 0.001, 0.001, 600000, 5600000, 0}));
-  const std::string attributes(record_bytes - 12, '\x7F');
-  return bytes + little<int32_t>({1, 2, 3}) + attributes + little<int32_t>({-1000, 0, 500}) + attributes;
-}
-
-}  // namespace
 
 TEST_CASE("a .bin's columns go by its name unless they are given, and the choice is reported") {
   const std::string twenty = little(std::vector<float>(20, 1));
@@ -28,23 +11,6 @@ TEST_CASE("a .bin's columns go by its name unless they are given, and the choice
   CHECK(contains(read_sample("a.pcd.bin", twenty).note, "5 float32 columns"));
   CHECK(points_of("a.bin", little<float>({1, 2, 3, 9, 4, 5, 6, 9})) == Positions{{1, 2, 3}, {4, 5, 6}});
   check_refused("a.pcd.bin", twenty.substr(0, 48), "48 bytes are not whole points of 5");
-}
-
-TEST_CASE("LAS 1.0 to 1.4 keep survey precision") {
-  const Positions expected{{600000.001, 5600000.002, 0.003}, {599999, 5600000, 0.5}};
-  for (int minor = 0; minor <= 4; ++minor)
-    CHECK(points_of("a.las", las_file(minor, 20 + 7 * minor)) == expected);
-  check_every_cut_is_refused("a.las", las_file(4, 30), 4);
-  check_refused("a.las", las_file(2, 20, 4'000'000'000), "promises 4000000000 points, but it holds 2");
-  check_refused("a.las", las_file(5, 20), "LAS 1.5");
-}
-
-TEST_CASE("without LASzip a compressed file's refusal says how to convert it") {
-  std::string compressed = las_file(2, 20);
-  compressed[104] = '\x80';
-  setenv("LATTICEBENCH_LASZIP", "no-such-library.so", 1);
-  check_refused("a.laz", compressed, "laszip -i in.laz -o out.las");
-  unsetenv("LATTICEBENCH_LASZIP");
 }
 
 TEST_CASE(".npy points are read plain, column-major and by field name") {

@@ -1,8 +1,9 @@
-#include "cloud/format/laszip.hpp"
+#include "cloud/format/las/laszip.hpp"
 
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <memory>
 
 #include "cloud/format/records.hpp"
 #include "cloud/format/scan.hpp"
@@ -54,10 +55,16 @@ class LaszipReader {
 
   Point next() {
     check(read_(handle_));
+    return current();
+  }
+
+  std::optional<Point> next_if_any() { return read_(handle_) == 0 ? std::optional(current()) : std::nullopt; }
+
+ private:
+  Point current() const {
     return {static_cast<double>(point_[0]), static_cast<double>(point_[1]), static_cast<double>(point_[2])};
   }
 
- private:
   template <class... Arguments>
   using Function = int (*)(Arguments...);
 
@@ -86,14 +93,14 @@ class LaszipReader {
 
 }  // namespace
 
-std::vector<Point> read_laz_integers(const std::filesystem::path& path, int64_t count) {
+LazIntegers read_laz_integers(const std::filesystem::path& path, int64_t count) {
   check_point_count(count);
-  LaszipReader reader;
-  reader.open(path);
+  const auto reader = std::make_shared<LaszipReader>();
+  reader->open(path);
   // The count is only a promise, so memory grows with the points that really come.
   std::vector<Point> points;
-  while (std::ssize(points) < count) points.push_back(reader.next());
-  return points;
+  while (std::ssize(points) < count) points.push_back(reader->next());
+  return {std::move(points), [reader] { return reader->next_if_any(); }};
 }
 
 }  // namespace lb::format
