@@ -43,12 +43,9 @@ int64_t Lines::most_left() const {
 void Lines::refuse(const std::string& cause) const { throw InputError(text("line {}: {}", number_, cause)); }
 
 int64_t Lines::count(std::string_view word) const {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  if (error != std::errc() || end != word.data() + word.size() || value < 0) {
-    refuse(text("{} is not a count", excerpt(word)));
-  }
-  return value;
+  const std::optional<int64_t> value = parse_count(word);
+  if (!value) refuse(text("{} is not a count", excerpt(word)));
+  return *value;
 }
 
 double Lines::number(std::string_view word, NumberType declared) const {
@@ -76,6 +73,13 @@ std::string_view trimmed(std::string_view word) {
   while (!word.empty() && is_blank(word.front())) word.remove_prefix(1);
   while (!word.empty() && is_blank(word.back())) word.remove_suffix(1);
   return word;
+}
+
+std::optional<int64_t> parse_count(std::string_view word) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc() || end != word.data() + word.size() || value < 0) return std::nullopt;
+  return value;
 }
 
 std::optional<double> parse_real(std::string_view word) {

@@ -30,7 +30,7 @@ class Lines {
   [[noreturn]] void refuse(const std::string& cause) const;
   int64_t count(std::string_view word) const;
   // Rounded to float if that is the declared type, as a binary file would hold it.
-  double number(std::string_view word, NumberType declared) const;
+  double number(std::string_view word, NumberType declared = {NumberType::Kind::real, 8}) const;
 
  private:
   std::string_view rest_;
@@ -38,12 +38,15 @@ class Lines {
   bool ends_in_lone_cr_ = false;
 };
 
+constexpr const char* kNoLastLineEnd = "the last line has no line end, so the file may be cut off";
+
 constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 void split_words(std::string_view line, Words& words);
 std::string_view trimmed(std::string_view word);
 
+std::optional<int64_t> parse_count(std::string_view word);
 // The whole word as C writes numbers: a sign, a decimal point, an exponent, inf or nan.
 std::optional<double> parse_real(std::string_view word);
 

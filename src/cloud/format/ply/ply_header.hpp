@@ -20,11 +20,15 @@ struct PlyElement {
   int64_t count = 0;
   std::vector<PlyProperty> properties;
   bool holds_points = false;
+
+  // What a message calls them.
+  std::string items() const;
 };
 
 struct PlyHeader {
   bool ascii = false;
-  std::vector<PlyElement> elements;  // exactly one holds the points
+  bool packed_splats = false;        // the vertices have a packed_position, and no axes
+  std::vector<PlyElement> elements;  // those that take room in the body; at most one holds the points
 };
 
 // Leaves `lines` at the body.

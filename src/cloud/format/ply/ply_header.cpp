@@ -1,4 +1,4 @@
-#include "cloud/format/ply_header.hpp"
+#include "cloud/format/ply/ply_header.hpp"
 
 #include <algorithm>
 
@@ -46,6 +46,9 @@ void mark_ply_points(PlyHeader& header) {
   if (vertex->count == 0) return;
   Words names;
   for (const PlyProperty& property : vertex->properties) names.push_back(property.name);
+  header.packed_splats = !header.ascii && std::ranges::count(names, "packed_position") > 0 &&
+                         std::ranges::count(names, "x") == 0;
+  if (header.packed_splats) return;
   const std::array<size_t, 3> places = find_axes(names);
   for (int axis = 0; axis < 3; ++axis) {
     PlyProperty& property = vertex->properties[places[axis]];
@@ -55,6 +58,8 @@ void mark_ply_points(PlyHeader& header) {
 }
 
 }  // namespace
+
+std::string PlyElement::items() const { return holds_points ? "points" : excerpt(name) + " elements"; }
 
 PlyHeader read_ply_header(Lines& lines) {
   Words words;
@@ -67,6 +72,9 @@ PlyHeader read_ply_header(Lines& lines) {
     const std::string keyword = lower_case(words[0]);
     if (keyword == "end_header" && !encoding.empty()) {
       mark_ply_points(header);
+      std::erase_if(header.elements, [](const PlyElement& element) {
+        return element.count == 0 || element.properties.empty();
+      });
       return header;
     }
     if (lines.done()) break;
