@@ -156,7 +156,10 @@ std::string shape_text(const Shape& shape) {
   return "[" + join(lengths, ", ") + "]";
 }
 
-NpyLayout parse_npy(std::string_view bytes) {
+NpyLayout parse_npy(std::string_view bytes) { return parse_npy_start(bytes, std::ssize(bytes)); }
+
+NpyLayout parse_npy_start(std::string_view bytes, int64_t file_bytes) {
+  const int64_t unseen = file_bytes - std::ssize(bytes);
   if (bytes.starts_with("PK")) throw InputError("this is a zip archive; save one array with numpy.save");
   if (!bytes.starts_with(kNpyMagic)) throw InputError("not a NumPy .npy file");
   const char* const cut_off = "the file is cut off inside its header";
@@ -171,9 +174,9 @@ NpyLayout parse_npy(std::string_view bytes) {
   NpyLayout layout = NpyHeaderParser(bytes.substr(0, length)).parse();
   layout.data = bytes.substr(length);
   const int64_t promised = capped_product(capped_count(layout.shape), layout.item_bytes);
-  if (promised > std::ssize(layout.data)) {
+  if (const int64_t present = std::ssize(layout.data) + unseen; promised > present) {
     throw InputError(text("the file is cut off: its header promises {}{} bytes of values, but {} follow",
-                          promised == kNpyBytes ? "at least " : "", promised, layout.data.size()));
+                          promised == kNpyBytes ? "at least " : "", promised, present));
   }
   return layout;
 }

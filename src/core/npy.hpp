@@ -46,5 +46,7 @@ struct NpyLayout {
 
 // Throws InputError with the cause alone.
 NpyLayout parse_npy(std::string_view bytes);
+// From the first bytes of a file of `file_bytes`, so `data` holds only the values among those.
+NpyLayout parse_npy_start(std::string_view bytes, int64_t file_bytes);
 
 }  // namespace lb
