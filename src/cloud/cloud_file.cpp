@@ -13,22 +13,52 @@
 namespace lb {
 namespace {
 
-const std::vector<std::string>& readable_endings() {
-  static const std::vector<std::string> endings{".bin", ".pcd.bin", ".ply", ".pcd", ".las", ".laz", ".npy",
-                                                ".xyz", ".pts",     ".csv", ".tsv", ".txt", ".asc"};
-  return endings;
+constexpr std::array kScanEndings{".bin", ".pcd.bin", ".ply", ".pcd", ".las", ".laz", ".npy",
+                                  ".xyz", ".pts",     ".csv", ".tsv", ".txt", ".asc"};
+constexpr std::array kOtherCloudEndings{".npz", ".obj", ".ptx"};
+
+std::optional<std::string> conversion_advice(const std::string& ending) {
+  if (ending == ".pth" || ending == ".pt" || ending == ".pkl") {
+    return text(
+        "this is a Python pickle, which can run code and so is never opened. Convert it in Python: data = "
+        "{}, "
+        "then numpy.save(\"points.npy\", positions) with the positions in it, such as data[\"coord\"]",
+        ending == ".pkl" ? "pickle.load(open(\"in.pkl\", \"rb\"))" : text("torch.load(\"in{}\")", ending));
+  }
+  if (ending == ".e57") {
+    return "E57 is not read. Convert it: pdal translate in.e57 out.ply, or save it as PLY or LAS from "
+           "CloudCompare";
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_ending(const std::string& ending) {
+  if (const auto advice = conversion_advice(ending)) throw InputError(*advice);
+  std::vector<std::string> endings(kScanEndings.begin(), kScanEndings.end());
+  endings.insert(endings.end(), kOtherCloudEndings.begin(), kOtherCloudEndings.end());
+  throw InputError(text("unknown format; the name must end in one of {}", join(endings, " ")));
 }
 
 FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view bytes,
                           const FileReading& reading) {
   const std::string ending = cloud_ending(path);
+  if (!is_cloud_file_name(path)) refuse_ending(ending);
+  const bool named_as_colmap = lower_case(path.filename().string()).starts_with("points3d");
+  if (ending == ".bin" && format::is_colmap_binary(bytes, named_as_colmap && reading == FileReading{})) {
+    return format::read_colmap_binary(bytes);
+  }
+  if (ending == ".txt" && !reading.fields && format::is_colmap_text(bytes, named_as_colmap)) {
+    return format::read_colmap_text(bytes);
+  }
   if (ending.ends_with(".bin")) return format::read_bin(bytes, reading, ending == ".pcd.bin");
   if (ending == ".ply") return format::read_ply(bytes);
   if (ending == ".pcd") return format::read_pcd(bytes);
   if (ending == ".npy") return format::read_npy_cloud(bytes, reading);
+  if (ending == ".npz") return format::read_npz(bytes, reading);
+  if (ending == ".obj") return format::read_obj(bytes);
+  if (ending == ".ptx") return format::read_ptx(bytes);
   if (ending == ".las" || ending == ".laz") return format::read_las(bytes, path);
-  if (is_cloud_file_name(path)) return format::read_table(bytes, reading, ending == ".pts");
-  throw InputError(text("unknown format; the name must end in one of {}", join(readable_endings(), " ")));
+  return format::read_table(bytes, reading, ending == ".pts");
 }
 
 void note_lost_points(FileCloud& cloud) {
@@ -45,11 +75,24 @@ std::string cloud_ending(const std::filesystem::path& path) {
 }
 
 bool is_cloud_file_name(const std::filesystem::path& path) {
-  return std::count(readable_endings().begin(), readable_endings().end(), cloud_ending(path)) > 0;
+  return is_scan_file_name(path) || std::ranges::count(kOtherCloudEndings, cloud_ending(path)) > 0;
 }
 
-bool is_voxel_file(const std::filesystem::path& path) {
-  return cloud_ending(path) == ".npy" && read_cloud_file(path).holds_voxels;
+bool is_scan_file_name(const std::filesystem::path& path) {
+  return std::ranges::count(kScanEndings, cloud_ending(path)) > 0;
+}
+
+bool needs_converting(const std::filesystem::path& path) {
+  return conversion_advice(cloud_ending(path)).has_value();
+}
+
+bool is_array_file_name(const std::filesystem::path& path) {
+  const std::string ending = cloud_ending(path);
+  return ending == ".npy" || ending == ".npz";
+}
+
+bool is_voxel_file(const std::filesystem::path& path, const FileReading& reading) {
+  return is_array_file_name(path) && read_cloud_file(path, reading).holds_voxels;
 }
 
 FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& reading) {

@@ -23,9 +23,17 @@ struct FileCloud {
 // The name's ending chooses the format. Throws InputError, naming the file and the cause.
 FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& reading = {});
 
+// Of any format that is read.
 bool is_cloud_file_name(const std::filesystem::path& path);
+// Without .npz, .obj and .ptx, which beside such scans are more often a calibration, a mesh or a kernel.
+bool is_scan_file_name(const std::filesystem::path& path);
+// Of a format that read_cloud_file refuses with how to convert it.
+bool needs_converting(const std::filesystem::path& path);
+
+// An .npy or an .npz.
+bool is_array_file_name(const std::filesystem::path& path);
 // Whether it holds cells rather than points. Throws as read_cloud_file does.
-bool is_voxel_file(const std::filesystem::path& path);
+bool is_voxel_file(const std::filesystem::path& path, const FileReading& reading);
 
 // In lower case, with its dot. nuScenes' ".pcd.bin" counts as one ending.
 std::string cloud_ending(const std::filesystem::path& path);

@@ -52,9 +52,28 @@ TEST_CASE("arrays come back row-major from any axis order, and as they were writ
 }
 
 TEST_CASE("other files are refused by name") {
-  check_refused("a.obj", "v 1 2 3\n", "unknown format");
+  check_refused("a.stl", "solid\n", "unknown format");
+  check_refused("a.pth", "PK", "torch.load(\"in.pth\"), then numpy.save");
+  check_refused("a.PT", "PK", "torch.load(\"in.pt\"), then numpy.save");
+  check_refused("a.pkl", "\x80\4", "pickle.load");
+  check_refused("a.e57", "ASTM-E57", "pdal translate in.e57");
   check_refused("a.bin", "version https://git-lfs.github.com/spec/v1\nsize 1234", "Git LFS");
   CHECK(contains(message_of([] { read_cloud_file("absent.ply"); }), "absent.ply: cannot read"));
+}
+
+TEST_CASE("scans are told from the files that often lie beside them") {
+  for (const char* name :
+       {"a.bin", "a.pcd.bin", "a.LAZ", "a.npy", "points3D.txt", "a.npz", "a.OBJ", "a.ptx"}) {
+    CHECK(is_cloud_file_name(name));
+    CHECK_FALSE(needs_converting(name));
+  }
+  for (const char* name : {"a.bin", "a.pcd.bin", "a.LAZ", "a.npy"}) CHECK(is_scan_file_name(name));
+  for (const char* name : {"calib.npz", "mesh.obj", "kernel.ptx", "a.pth"})
+    CHECK_FALSE(is_scan_file_name(name));
+  for (const char* name : {"a.pth", "a.pt", "a.pkl", "a.e57"}) {
+    CHECK(needs_converting(name));
+    CHECK_FALSE(is_cloud_file_name(name));
+  }
 }
 
 }  // namespace lb::test
