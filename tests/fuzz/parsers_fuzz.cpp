@@ -24,10 +24,21 @@ const std::map<std::string, void (*)(Bytes)> kParsers{
      [](Bytes bytes) {
        voxelise(read_bin(bytes, {.columns = 3 + static_cast<int>(bytes.size() % 7)}, false));
      }},
+    {"colmap-binary",
+     [](Bytes bytes) {
+       if (is_colmap_binary(bytes, bytes.size() % 2 == 0)) voxelise(read_colmap_binary(bytes));
+     }},
+    {"colmap-text",
+     [](Bytes bytes) {
+       if (is_colmap_text(bytes, bytes.size() % 2 == 0)) voxelise(read_colmap_text(bytes));
+     }},
     {"las", [](Bytes bytes) { voxelise(read_las(bytes, "")); }},
     {"npy", [](Bytes bytes) { voxelise(read_npy_cloud(bytes, {})); }},
+    {"npz", [](Bytes bytes) { voxelise(read_npz(bytes, {.array = bytes.size() % 4 == 0 ? "points" : ""})); }},
+    {"obj", [](Bytes bytes) { voxelise(read_obj(bytes)); }},
     {"pcd", [](Bytes bytes) { voxelise(read_pcd(bytes)); }},
     {"ply", [](Bytes bytes) { voxelise(read_ply(bytes)); }},
+    {"ptx", [](Bytes bytes) { voxelise(read_ptx(bytes)); }},
     {"table", [](Bytes bytes) { voxelise(read_table(bytes, {}, bytes.size() % 2 == 0)); }}};
 
 }  // namespace
