@@ -141,8 +141,9 @@ TEST_CASE("an ASCII PLY that lost or gained a vertex's value or line is refused,
   for (int trial = 0; trial < 600; ++trial) {
     AsciiMesh mesh = random_mesh(random, 8, trial % 5);
     std::string& item = mesh.items[random.integer(0, 7)];
-    item = std::array{item.substr(item.find(' ') + 1), item + " 3", std::string(),
-                      text("{0}\n{0}", item)}[trial % 4];
+    const std::array<std::string, 4> faults{item.substr(item.find(' ') + 1), text("{} 3", item), "",
+                                            text("{0}\n{0}", item)};
+    item = faults[trial % 4];
     const std::string body =
         trial % 3 == 0 ? join(mesh.items, "\n") : broken_at_random(join(mesh.items, " "), random);
     CAPTURE(body);
