@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "cloud/format/column_roles.hpp"
 #include "cloud/format/mapped_file.hpp"
 #include "cloud/format/readers.hpp"
 #include "cloud/format/scan.hpp"
+#include "cloud/tensor_stride.hpp"
 #include "cloud/voxelise.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
@@ -20,9 +22,9 @@ constexpr std::array kOtherCloudEndings{".npz", ".obj", ".ptx"};
 std::optional<std::string> conversion_advice(const std::string& ending) {
   if (ending == ".pth" || ending == ".pt" || ending == ".pkl") {
     return text(
-        "this is a Python pickle, which can run code and so is never opened. Convert it in Python: data = "
-        "{}, "
-        "then numpy.save(\"points.npy\", positions) with the positions in it, such as data[\"coord\"]",
+        "this is a Python pickle, which can run code and so is never opened. Convert it in Python: "
+        "data = {}, then numpy.save(\"points.npy\", positions) with the positions in it, such as "
+        "data[\"coord\"]",
         ending == ".pkl" ? "pickle.load(open(\"in.pkl\", \"rb\"))" : text("torch.load(\"in{}\")", ending));
   }
   if (ending == ".e57") {
@@ -61,6 +63,20 @@ FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view by
   return format::read_table(bytes, reading, ending == ".pts");
 }
 
+// Spares reading a long table twice.
+bool begins_with_points(const std::filesystem::path& path, const FileReading& reading) {
+  if (!reading_key("header").applies_to(cloud_ending(path))) return false;
+  try {
+    const format::MappedFile file(path);
+    const std::string_view start = file.bytes().substr(0, 1 << 16);
+    const FileCloud cloud =
+        format::read_table(start.substr(0, start.find_last_of("\r\n") + 1), reading, false);
+    return std::ssize(cloud.positions) >= format::kEnoughRows && !cloud.holds_voxels;
+  } catch (const InputError&) {
+    return false;  // the whole file tells
+  }
+}
+
 void note_lost_points(FileCloud& cloud) {
   const auto finite = std::ranges::count_if(cloud.positions, is_finite);
   if (finite > 0 && finite < std::ssize(cloud.positions))
@@ -86,13 +102,15 @@ bool needs_converting(const std::filesystem::path& path) {
   return conversion_advice(cloud_ending(path)).has_value();
 }
 
-bool is_array_file_name(const std::filesystem::path& path) {
+bool may_hold_voxels(const std::filesystem::path& path, const FileReading& reading) {
   const std::string ending = cloud_ending(path);
-  return ending == ".npy" || ending == ".npz";
+  if (ending.ends_with(".bin")) return reading.type || reading.tensor_stride;
+  return reading_key("fields").applies_to(ending);
 }
 
 bool is_voxel_file(const std::filesystem::path& path, const FileReading& reading) {
-  return is_array_file_name(path) && read_cloud_file(path, reading).holds_voxels;
+  return may_hold_voxels(path, reading) && !begins_with_points(path, reading) &&
+         read_cloud_file(path, reading).holds_voxels;
 }
 
 FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& reading) {
@@ -102,6 +120,7 @@ FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& 
       throw InputError("this is a Git LFS pointer, not the cloud; run git lfs pull");
     }
     FileCloud cloud = parse_by_ending(path, file.bytes(), reading);
+    if (reading.tensor_stride) divide_by_stride(cloud, *reading.tensor_stride);
     note_lost_points(cloud);
     return cloud;
   });

@@ -30,8 +30,8 @@ bool is_scan_file_name(const std::filesystem::path& path);
 // Of a format that read_cloud_file refuses with how to convert it.
 bool needs_converting(const std::filesystem::path& path);
 
-// An .npy or an .npz.
-bool is_array_file_name(const std::filesystem::path& path);
+// Whether it is an array, a table, or a .bin that is said to hold other things than scanned points.
+bool may_hold_voxels(const std::filesystem::path& path, const FileReading& reading);
 // Whether it holds cells rather than points. Throws as read_cloud_file does.
 bool is_voxel_file(const std::filesystem::path& path, const FileReading& reading);
 

@@ -52,18 +52,17 @@ void check_literal_rows(std::vector<Coord> coords, int batches) {
 }
 
 // A folder, or a glob such as "scans/*", is judged once it is expanded.
-bool may_end_in(const std::filesystem::path& file, const std::vector<std::string>& endings) {
-  return !is_cloud_file_name(file) || std::ranges::count(endings, cloud_ending(file)) > 0;
-}
+bool has_no_format_yet(const std::filesystem::path& file) { return !is_cloud_file_name(file); }
 
 void check_reading(const CloudSpec& spec) {
   const int columns = spec.reading.columns;
   demand(columns == 0 || (columns >= 3 && columns <= kMostColumns),
          text("`columns` must be from 3 to {}", kMostColumns));
   for (const std::string& setting : spec.reading.settings()) {
-    const ReadingKey& key =
-        *std::ranges::find(reading_keys(), setting.substr(0, setting.find('=')), &ReadingKey::name);
-    const auto applies = [&](const std::filesystem::path& file) { return may_end_in(file, key.endings); };
+    const ReadingKey& key = reading_key(setting.substr(0, setting.find('=')));
+    const auto applies = [&](const std::filesystem::path& file) {
+      return has_no_format_yet(file) || key.applies_to(cloud_ending(file));
+    };
     demand(std::ranges::any_of(spec.files, applies),
            text("`{}` applies to {} files only", key.name, join(key.endings, ", ")));
   }
@@ -71,10 +70,10 @@ void check_reading(const CloudSpec& spec) {
 
 void check_grid(const CloudSpec& spec) {
   const bool is_street = spec.generate == Generator::street;
-  const auto may_hold_voxels = [&](const std::filesystem::path& file) {
-    return spec.reading.type || spec.reading.tensor_stride || may_end_in(file, {".npy", ".npz"});
+  const auto needs_no_voxel = [&](const std::filesystem::path& file) {
+    return has_no_format_yet(file) || may_hold_voxels(file, spec.reading);
   };
-  demand(spec.voxel || (!is_street && std::all_of(spec.files.begin(), spec.files.end(), may_hold_voxels)),
+  demand(spec.voxel || (!is_street && std::ranges::all_of(spec.files, needs_no_voxel)),
          "a cloud of points needs a `voxel` size");
   demand(!spec.range || is_street || !spec.files.empty(), "`range` applies to files and to `street` only");
   demand(is_finite(spec.origin), "`origin` must be finite");

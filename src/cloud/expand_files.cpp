@@ -1,6 +1,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 
 #include "cloud/cloud_file.hpp"
@@ -29,11 +30,14 @@ Paths matching_cloud_files(const std::filesystem::path& pattern) {
   const std::unique_ptr<glob_t, decltype(&globfree)> release(&matches, globfree);
   glob(pattern.c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &matches);
   Paths files;
-  for (size_t i = 0; i < matches.gl_pathc; ++i) {
-    if (is_cloud_file_name(matches.gl_pathv[i])) files.emplace_back(matches.gl_pathv[i]);
+  // The last are taken only to say how to convert them.
+  for (const auto is_wanted : {is_scan_file_name, is_cloud_file_name, needs_converting}) {
+    if (files.empty())
+      std::copy_if(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc, std::back_inserter(files),
+                   is_wanted);
   }
   std::sort(files.begin(), files.end());
-  drop_attribute_arrays(files);
+  drop_scene_attributes(files);
   return files;
 }
 

@@ -76,7 +76,21 @@ const std::vector<ReadingKey>& reading_keys() {
   return keys;
 }
 
-void FileReading::set(const std::string& key, const std::string& value) {
+const ReadingKey& reading_key(const std::string& name) {
+  std::vector<std::string> known;
+  for (const ReadingKey& key : reading_keys()) {
+    if (key.name == name) return key;
+    known.push_back(key.name);
+  }
+  throw InputError(text("{} is not one of the settings {}", format::excerpt(name), join(known, ", ")));
+}
+
+bool ReadingKey::applies_to(const std::string& ending) const {
+  return std::ranges::count(endings, ending) > 0;
+}
+
+void FileReading::set(const std::string& typed_key, const std::string& value) {
+  const std::string& key = reading_key(typed_key).name;
   if (key == "columns") {
     const std::vector<int> count = separated_numbers(value, "x", 3, kMostColumns);
     if (count.size() != 1) refuse_value(key, value, text("from 3 to {}", kMostColumns));
@@ -93,12 +107,8 @@ void FileReading::set(const std::string& key, const std::string& value) {
   } else if (key == "header") {
     if (value != "true" && value != "false") refuse_value(key, value, "true or false");
     header = value == "true";
-  } else if (key == "tensor_stride") {
-    tensor_stride = parse_stride(key, value);
   } else {
-    std::vector<std::string> known;
-    for (const ReadingKey& one : reading_keys()) known.push_back(one.name);
-    throw InputError(text("{} is not one of the settings {}", format::excerpt(key), join(known, ", ")));
+    tensor_stride = parse_stride(key, value);
   }
 }
 

@@ -46,8 +46,8 @@ struct FileReading {
   std::optional<bool> header;         // whether a table's first row of numbers names its columns
   std::optional<Axes> tensor_stride;  // divides the coordinates
 
-  // Throws InputError for a key that is not among reading_keys(), or a bad value.
-  void set(const std::string& key, const std::string& value);
+  // Throws InputError for an unknown key or a bad value.
+  void set(const std::string& typed_key, const std::string& value);
   // "key=value" for each that is set.
   std::vector<std::string> settings() const;
   bool operator==(const FileReading&) const = default;
@@ -56,8 +56,12 @@ struct FileReading {
 struct ReadingKey {
   std::string name, value_name, help;
   std::vector<std::string> endings;  // of the files that it applies to
+
+  bool applies_to(const std::string& ending) const;
 };
 const std::vector<ReadingKey>& reading_keys();
+// Throws InputError if there is none of that name.
+const ReadingKey& reading_key(const std::string& name);
 
 // From "key=value" each. Throws InputError.
 FileReading parse_reading(const std::vector<std::string>& settings);

@@ -40,6 +40,13 @@ Content content_by_name(const fs::path& file) {
   return content;
 }
 
+bool is_colmap_camera_file(const fs::path& file) {
+  constexpr std::array kNames{"cameras", "images", "frames", "rigs"};
+  std::error_code ignored;
+  return std::ranges::count(kNames, file.stem().string()) > 0 &&
+         fs::exists(file.parent_path() / ("points3D" + file.extension().string()), ignored);
+}
+
 int64_t rows_of_array(const fs::path& file) {
   const Shape shape = blaming(file, [&] { return parse_npy(format::MappedFile(file).bytes()).shape; });
   return shape.empty() ? 0 : shape[0];
@@ -47,7 +54,8 @@ int64_t rows_of_array(const fs::path& file) {
 
 }  // namespace
 
-void drop_attribute_arrays(std::vector<fs::path>& files) {
+void drop_scene_attributes(std::vector<fs::path>& files) {
+  std::erase_if(files, is_colmap_camera_file);
   const auto is_array = [](const fs::path& file) { return cloud_ending(file) == ".npy"; };
   std::map<fs::path, std::vector<fs::path>> positions;  // by folder
   for (const fs::path& file : files) {

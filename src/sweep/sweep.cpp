@@ -77,8 +77,8 @@ void locate_cloud_files(const JsonNode& typed_clouds, const SweepOptions& option
 void use_own_scans(const SweepOptions& options, Sweep& sweep) {
   const std::vector<fs::path> files =
       locate_files({options.scans.begin(), options.scans.end()}, search_folders(options, ""));
-  const auto voxel_files =
-      std::ranges::count_if(files, [](const fs::path& file) { return is_voxel_file(file, {}); });
+  const auto voxel_files = std::ranges::count_if(
+      files, [&](const fs::path& file) { return is_voxel_file(file, options.scans_as); });
   if (voxel_files > 0 && voxel_files < std::ssize(files))
     throw InputError("--scans: some of these files hold voxels and others points, which share no grid");
   bool replaced = false;

@@ -24,7 +24,7 @@ TEST_CASE(".npy points are read plain, column-major and by field name") {
   check_every_cut_is_refused("a.npy", plain, 6);
   check_refused("a.npy", npy("'<f8'", "(1000000000000, 1000000000000)", ""), "cut off");
   check_refused("a.npy", npy("'|O'", "(2,)", ""), "pickled");
-  check_refused("a.npy", npy("'<f4'", "(3, 100)", std::string(1200, '\0')), "transposed");
+  check_refused("a.npy", npy("'<f4'", "(6, 100)", std::string(2400, '\0')), "transposed");
 }
 
 TEST_CASE("an .npy of integers holds voxels") {

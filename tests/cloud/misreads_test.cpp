@@ -263,7 +263,7 @@ TEST_CASE("coordinates that are all multiples of a stride are told, and can be d
   load_rows({.files = {file}}, [&](const std::string& note) { notes += note; });
   CHECK(contains(notes, "stride " + typed + ","));
   const FileReading divided = parse_reading({"tensor_stride=" + typed});
-  CHECK(read_cloud_file(file, divided).positions == voxels);
+  CHECK((read_cloud_file(file, divided).positions == voxels));
   CHECK(inspect_cloud(file, {}, divided).warnings.empty());
   CHECK(inspect_cloud(file, {}, parse_reading({"tensor_stride=1"})).warnings.empty());
   CHECK(contains(message_of([&] { read_cloud_file(file, parse_reading({"tensor_stride=8"})); }),
@@ -283,6 +283,12 @@ TEST_CASE("a scene's folder gives its positions alone, and a folder of scans the
         "c/s0_sem_label", "c/s1_vert", "d/0", "d/1", "e/points", "e/curvature"}) {
     scratch.write(text("{}.npy", name), npy("'<f4'", "(1, 3)", little<float>({1, 2, 3})));
   }
+  for (const char* name :
+       {"d/calib.npz", "d/mesh.obj", "f/0.npz", "f/0.pth", "g/0.pth", "h/points3D.txt", "h/images.txt"})
+    scratch.write(name, "");
+  CHECK(found("[fg]/*") == "f/0.npz");
+  CHECK(found("g") == "g/0.pth");
+  CHECK(found("h") == "h/points3D.txt");
   CHECK(found("a") == "a/coord.npy");
   CHECK(found("[ab]/*.npy") == "a/coord.npy b/coord.npy");
   CHECK(found("c") == "c/s0_vert.npy c/s1_vert.npy");

@@ -19,10 +19,18 @@ void voxelise(const lb::FileCloud& cloud) {
 }
 
 // The length picks a parser's options, so that every input is still a plain file.
+lb::FileReading reading_for(Bytes bytes) {
+  const std::array<lb::FileReading, 7> readings{{{.fields = lb::kBatchLast},
+                                                 {.layout = lb::ArrayLayout::grid, .header = true},
+                                                 {.layout = lb::ArrayLayout::channels_first}}};
+  return readings[bytes.size() % readings.size()];
+}
+
 const std::map<std::string, void (*)(Bytes)> kParsers{
     {"bin",
      [](Bytes bytes) {
-       voxelise(read_bin(bytes, {.columns = 3 + static_cast<int>(bytes.size() % 7)}, false));
+       const int columns = static_cast<int>(bytes.size() % 7);
+       voxelise(read_bin(bytes, {.columns = columns < 3 ? 0 : columns}, bytes.size() % 11 == 0));
      }},
     {"colmap-binary",
      [](Bytes bytes) {
@@ -33,13 +41,13 @@ const std::map<std::string, void (*)(Bytes)> kParsers{
        if (is_colmap_text(bytes, bytes.size() % 2 == 0)) voxelise(read_colmap_text(bytes));
      }},
     {"las", [](Bytes bytes) { voxelise(read_las(bytes, "")); }},
-    {"npy", [](Bytes bytes) { voxelise(read_npy_cloud(bytes, {})); }},
+    {"npy", [](Bytes bytes) { voxelise(read_npy_cloud(bytes, reading_for(bytes))); }},
     {"npz", [](Bytes bytes) { voxelise(read_npz(bytes, {.array = bytes.size() % 4 == 0 ? "points" : ""})); }},
     {"obj", [](Bytes bytes) { voxelise(read_obj(bytes)); }},
     {"pcd", [](Bytes bytes) { voxelise(read_pcd(bytes)); }},
     {"ply", [](Bytes bytes) { voxelise(read_ply(bytes)); }},
     {"ptx", [](Bytes bytes) { voxelise(read_ptx(bytes)); }},
-    {"table", [](Bytes bytes) { voxelise(read_table(bytes, {}, bytes.size() % 2 == 0)); }}};
+    {"table", [](Bytes bytes) { voxelise(read_table(bytes, reading_for(bytes), bytes.size() % 2 == 0)); }}};
 
 }  // namespace
 

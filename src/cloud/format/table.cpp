@@ -181,7 +181,7 @@ FileCloud read_utf8_table(std::string_view bytes, const FileReading& reading, bo
   if (points.size() < promised) refuse_cut_off(promised, points.size());
   FileCloud cloud = std::move(points).cloud();
   // A number that lost its last digits is still a number.
-  if (may_be_cut_off) cloud.add_note("the last line has no line end, so the file may be cut off");
+  if (may_be_cut_off) cloud.add_note(kNoLastLineEnd);
   return cloud;
 }
 
