@@ -320,7 +320,9 @@ TEST_CASE("a saved case gives the same problem back, for every operator and pass
     const Operands inputs = reference::make_fill(posed, reference::Fill::real, {}, 1);
     write_case_folder(folder.path(), posed.problem, inputs);
     const CaseFolder read = read_case_folder(folder.path());
-    CHECK((read.posed.problem.layer == one.layer && read.notes.empty()));
+    CHECK((read.posed.problem.layer == one.layer));
+    // A random extent may cut through the rows.
+    for (const std::string& note : read.notes) CHECK(contains(note, "outside the `extent`"));
     CHECK(read.inputs.size() == inputs.size());
     const Operands applied = harness::apply_case(read, {}).outputs;
     for (const auto& [role, tensor] :

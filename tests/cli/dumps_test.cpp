@@ -50,7 +50,7 @@ TEST_CASE("--scans takes dumped coordinates as they are, however they were saved
   }
   CHECK(contains(desk.run("--dry-run --scans coarse.npy").err, "multiples of the stride 4"));
   CHECK(contains(desk.run("--variants nan --check-only --scans coarse.npy --scans-as tensor_stride=4").err,
-                 "--scans-as tensor_stride=4"));
+                 "--scans-as 'tensor_stride=4'"));
   check_refused(desk.run("--scans-as columns=6"), "needs --scans");
   check_refused(desk.run("--scans integers.npy --scans-as columns=6"), ".bin files only");
 }
