@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cloud/format/column_roles.hpp"
 #include "cloud/format/mapped_file.hpp"
+#include "cloud/format/matrix.hpp"
 #include "cloud/format/readers.hpp"
 #include "cloud/format/scan.hpp"
 #include "cloud/tensor_stride.hpp"
@@ -71,7 +71,8 @@ bool begins_with_points(const std::filesystem::path& path, const FileReading& re
     const std::string_view start = file.bytes().substr(0, 1 << 16);
     const FileCloud cloud =
         format::read_table(start.substr(0, start.find_last_of("\r\n") + 1), reading, false);
-    return std::ssize(cloud.positions) >= format::kEnoughRows && !cloud.holds_voxels;
+    return !std::ranges::all_of(cloud.positions,
+                                [](const Point& point) { return format::is_whole(point[0]); });
   } catch (const InputError&) {
     return false;  // the whole file tells
   }

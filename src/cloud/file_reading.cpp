@@ -62,13 +62,15 @@ const std::vector<ReadingKey>& reading_keys() {
   static const std::vector<ReadingKey> keys = [] {
     const std::vector<std::string> bins{".pcd.bin", ".bin"}, arrays{".npy", ".npz"},
         tables{".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc"};
-    std::vector<std::string> all;
-    for (const auto& kind : {bins, arrays, tables}) all.insert(all.end(), kind.begin(), kind.end());
+    std::vector<std::string> binary = bins;
+    binary.insert(binary.end(), arrays.begin(), arrays.end());
+    std::vector<std::string> all = binary;
+    all.insert(all.end(), tables.begin(), tables.end());
     return std::vector<ReadingKey>{
         {"columns", "N", "Numbers per point of a .bin", bins},
         {"type", "TYPE", "Of a .bin's numbers: " + join(names_of(BinType{}), ", "), bins},
         {"fields", "NAMES", "What the first columns hold, such as batch,z,y,x or _,x,y,z", all},
-        {"layout", "LAYOUT", "Of an array: " + join(names_of(ArrayLayout{}), ", "), arrays},
+        {"layout", "LAYOUT", "Of an array or a .bin: " + join(names_of(ArrayLayout{}), ", "), binary},
         {"array", "NAME", "The array of an .npz that holds the points", {".npz"}},
         {"header", "BOOL", "Whether a table's first row of numbers is a header: true or false", tables},
         {"tensor_stride", "N", "Divides coordinates that count the cells of a finer level", all}};

@@ -60,7 +60,8 @@ Inspection inspect_cloud(const std::filesystem::path& file, std::optional<Point>
 
   found.voxel = voxel.value_or(Point{1, 1, 1});
   std::vector<Coord> rows = cells_of(cloud, {*found.voxel}, file.string());
-  if (const auto warning = stride_warning(cloud, reading, rows)) found.warnings.push_back(*warning);
+  if (const auto warning = stride_warning(cloud, reading, *found.voxel, rows))
+    found.warnings.push_back(*warning);
   cloud = {};
   sort_distinct(rows);
   found.levels = level_densities(std::move(rows), kLevels);

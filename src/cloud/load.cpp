@@ -54,7 +54,8 @@ class SourceReader {
     const bool is_declared_empty = !spec_.sizes.empty() && spec_.sizes[source] == 0;
     if (const auto loss = is_declared_empty ? std::nullopt : why_lost(cloud, kept))
       throw InputError(text("{}: {}", name(source), *loss));
-    if (const auto warning = notes_ ? stride_warning(cloud, spec_.reading, kept) : std::nullopt;
+    if (const auto warning =
+            notes_ ? stride_warning(cloud, spec_.reading, grid_of(spec_).voxel, kept) : std::nullopt;
         warning && *warning != std::exchange(last_warning_, *warning)) {
       notes_(text("warning: {}: {}", name(source), *warning));
     }

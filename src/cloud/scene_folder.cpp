@@ -19,25 +19,34 @@ namespace fs = std::filesystem;
 
 enum class Content { unknown, positions, attribute };
 
+struct NamedFile {
+  fs::path path;
+  Content content = Content::unknown;
+  bool has_bare_name = false;  // one word, such as "coord" or "segment20"
+};
+
 // By the last word that tells, so that "scene_color" and "point_labels" are attributes.
-Content content_by_name(const fs::path& file) {
+NamedFile by_name(const fs::path& file) {
   static const std::set<std::string, std::less<>> positions{
-      "coord", "coordinate", "xyz", "point", "pos", "position", "vert", "vertice", "indice", "pc", "pt"};
+      "coord", "coordinate", "xyz",        "point", "pos", "position", "vert",  "vertice", "indice",
+      "pc",    "cloud",      "pointcloud", "pcd",   "pt",  "loc",      "lidar", "voxel"};
   static const std::set<std::string, std::less<>> attributes{
-      "color",    "colour",    "rgb",  "normal",  "segment", "instance", "label", "semantic", "superpoint",
-      "strength", "intensity", "feat", "feature", "weight",  "bbox",     "pose",  "mask"};
+      "color",    "colour",     "rgb",      "normal",    "segment", "instance", "label",
+      "semantic", "superpoint", "strength", "intensity", "feat",    "feature",  "weight",
+      "bbox",     "pose",       "mask",     "nrm",       "face",    "matrix"};
   std::string name = lower_case(file.stem().string());
+  if (name == "grid_coord") return {file, Content::attribute};
   std::ranges::replace_if(
       name, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
   format::Words words;
   format::split_words(name, words);
-  Content content = Content::unknown;
+  NamedFile named{file, Content::unknown, words.size() == 1};
   for (std::string_view word : words) {
     if (word != "pos" && word.ends_with('s')) word.remove_suffix(1);
-    if (positions.contains(word)) content = Content::positions;
-    if (attributes.contains(word)) content = Content::attribute;
+    if (positions.contains(word)) named.content = Content::positions;
+    if (attributes.contains(word)) named.content = Content::attribute;
   }
-  return content;
+  return named;
 }
 
 bool is_colmap_camera_file(const fs::path& file) {
@@ -47,35 +56,61 @@ bool is_colmap_camera_file(const fs::path& file) {
          fs::exists(file.parent_path() / ("points3D" + file.extension().string()), ignored);
 }
 
-int64_t rows_of_array(const fs::path& file) {
+bool is_array(const NamedFile& file) { return cloud_ending(file.path) == ".npy"; }
+
+// Rows and columns.
+std::pair<int64_t, int64_t> size_of_array(const fs::path& file) {
   const Shape shape = blaming(file, [&] { return parse_npy(format::MappedFile(file).bytes()).shape; });
-  return shape.empty() ? 0 : shape[0];
+  return {shape.empty() ? 0 : shape[0], shape.size() < 2 ? 1 : shape.back()};
+}
+
+// Where the positions have a name that says so.
+bool is_attribute(const NamedFile& file) {
+  if (file.content != Content::attribute) return false;
+  if (!is_array(file)) return file.has_bare_name && reading_key("fields").applies_to(cloud_ending(file.path));
+  // Such as "chair_with_normals": colours and normals alone have no more than four columns.
+  const std::string name = lower_case(file.path.stem().string());
+  const bool may_be_both =
+      glob_matches("*?rgb*", name) || glob_matches("*?colo*r*", name) || glob_matches("*?normal*", name);
+  return !may_be_both || size_of_array(file.path).second <= 4;
+}
+
+void refuse_if_rows_match(const NamedFile& positions, const NamedFile& other) {
+  if (!is_array(positions) || !is_array(other)) return;
+  if (size_of_array(positions.path).first != size_of_array(other.path).first) return;
+  throw InputError(
+      text("{} has a row for each of {}, so it may be no cloud but their attribute; name {} alone, "
+           "or each file that is a cloud",
+           other.path.string(), positions.path.filename().string(), positions.path.string()));
+}
+
+// Of the files of one folder.
+std::vector<fs::path> attributes_among(const std::vector<NamedFile>& files) {
+  const auto positions = std::ranges::find(files, Content::positions, &NamedFile::content);
+  const auto unknown = std::ranges::find(files, Content::unknown, &NamedFile::content);
+  const bool is_one_scene =
+      std::ranges::count(files, Content::positions, &NamedFile::content) == 1 && positions->has_bare_name;
+  std::vector<fs::path> attributes;
+  for (const NamedFile& file : files) {
+    if (is_one_scene && file.content == Content::unknown) refuse_if_rows_match(*positions, file);
+    if (positions != files.end() && is_attribute(file)) attributes.push_back(file.path);
+    if (positions == files.end() && unknown != files.end() && is_attribute(file))
+      refuse_if_rows_match(*unknown, file);
+  }
+  return attributes;
 }
 
 }  // namespace
 
 void drop_scene_attributes(std::vector<fs::path>& files) {
   std::erase_if(files, is_colmap_camera_file);
-  const auto is_array = [](const fs::path& file) { return cloud_ending(file) == ".npy"; };
-  std::map<fs::path, std::vector<fs::path>> positions;  // by folder
-  for (const fs::path& file : files) {
-    if (is_array(file) && content_by_name(file) == Content::positions)
-      positions[file.parent_path()].push_back(file);
+  std::map<fs::path, std::vector<NamedFile>> folders;
+  for (const fs::path& file : files) folders[file.parent_path()].push_back(by_name(file));
+  std::set<fs::path> attributes;
+  for (const auto& [folder, own] : folders) {
+    for (fs::path& file : attributes_among(own)) attributes.insert(std::move(file));
   }
-  std::erase_if(files, [&](const fs::path& file) {
-    const auto scene = positions.find(file.parent_path());
-    if (scene == positions.end() || !is_array(file)) return false;
-    const Content content = content_by_name(file);
-    const fs::path& own = scene->second.front();
-    if (content == Content::unknown && scene->second.size() == 1 &&
-        rows_of_array(file) == rows_of_array(own)) {
-      throw InputError(
-          text("{} has a row for each of {}, so it may be no cloud but their attribute; name {} "
-               "alone, or each file that is a cloud",
-               file.string(), own.filename().string(), own.string()));
-    }
-    return content == Content::attribute;
-  });
+  std::erase_if(files, [&](const fs::path& file) { return attributes.contains(file); });
 }
 
 }  // namespace lb

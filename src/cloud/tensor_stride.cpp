@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "cloud/format/column_roles.hpp"
+#include "cloud/format/matrix.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -60,8 +60,9 @@ std::string stride_remark(const Axes& stride) {
 }
 
 std::optional<std::string> stride_warning(const FileCloud& cloud, const FileReading& reading,
-                                          const std::vector<Coord>& cells) {
-  const auto stride = cloud.holds_voxels && !reading.tensor_stride ? common_stride(cells) : std::nullopt;
+                                          const Point& voxel, const std::vector<Coord>& cells) {
+  const bool are_as_stored = cloud.holds_voxels && !reading.tensor_stride && voxel == Point{1, 1, 1};
+  const auto stride = are_as_stored ? common_stride(cells) : std::nullopt;
   if (!stride) return std::nullopt;
   return text("{}. Set `tensor_stride` to {} to divide them, or to 1 to keep them", stride_remark(*stride),
               axes_text(*stride));

@@ -18,8 +18,8 @@ std::optional<Axes> common_stride(const std::vector<Coord>& rows);
 // What that stride does to a benchmark, and where it may come from.
 std::string stride_remark(const Axes& stride);
 
-// For the cells of a file of voxels whose stride the user has not given.
+// For the cells of a file of voxels that the user has given neither a stride nor a voxel size.
 std::optional<std::string> stride_warning(const FileCloud& cloud, const FileReading& reading,
-                                          const std::vector<Coord>& cells);
+                                          const Point& voxel, const std::vector<Coord>& cells);
 
 }  // namespace lb

@@ -19,7 +19,7 @@ std::string likely_cause(const Rows& rows, const Axes& extent) {
   if (rows_outside(rows, reversed) == 0) {
     return text(
         "They all fit {}: rows saved as z, y, x, as spconv's detectors keep them, need the extent in "
-        "that order too",
+        "that order too, or the `fields` batch,z,y,x",
         axes_text(reversed));
   }
   if (rows_outside(rows, {INT32_MAX, INT32_MAX, INT32_MAX}) > 0) {

@@ -192,6 +192,48 @@ TEST_CASE("points that only happen to be whole keep their columns") {
   }
 }
 
+TEST_CASE("whole millimetres are points, and a label is no axis") {
+  Random random(9);
+  Positions millimetres = street(random, 2000);
+  for (Point& point : millimetres) {
+    for (double& value : point) value = std::round(1000 * value + random.real(0, 50));
+  }
+  CHECK_FALSE(read_as("a.xyz", text_of(with_fields(millimetres, "xyz", random))).holds_voxels);
+
+  Table labelled;
+  for (int cell = 0; cell < 40 * 40; ++cell) {
+    labelled.push_back(
+        {std::floor(cell / 40.0), cell % 40 * 1.0, cell % 7 * 1.0, 1.0 * random.integer(1, 16)});
+  }
+  const std::string bytes = npy_bytes(tensor_of(labelled, Element::i32));
+  check_refused("a.npy", bytes, "set `fields`");
+  CHECK(read_as("a.npy", bytes, {"fields=x,y,z"}).batches == 1);
+}
+
+TEST_CASE("a large batch of thin items keeps its index first") {
+  Random random(10);
+  Table rows;
+  for (int cell = 0; cell < 32 * 25 * 22 * 2; ++cell) {
+    const std::array place{cell / 1100, cell / 44 % 25, cell / 2 % 22, cell % 2};
+    if (random.real() < 0.3) rows.emplace_back(place.begin(), place.end());
+  }
+  CHECK(read_as("a.npy", npy_bytes(tensor_of(rows, Element::i32))).batches == 32);
+}
+
+TEST_CASE("a transposed table or .bin is refused") {
+  Random random(11);
+  const Positions points = room(random, 1000);
+  const Table rows = with_fields(points, "xyzc", random);
+  Table columns(4);
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) columns[i].push_back(row[i]);
+  }
+  check_refused("a.csv", text_of(columns, ","), "transposed");
+  const std::string bytes = bytes_of(tensor_of(columns, Element::f32));
+  check_refused("a.bin", bytes, "channels_first");
+  CHECK((read_as("a.bin", bytes, {"columns=4", "layout=channels_first"}).positions == points));
+}
+
 TEST_CASE("an array's shape shows channels first, and its values a dense grid") {
   Random random(7);
   const Positions points = street(random, 2048);
@@ -231,8 +273,9 @@ TEST_CASE("a table's numbered header, index and totals are no part of the cloud"
   const std::string total = text("{:.3f},{:.3f},{:.3f}\n", sums[1], sums[2], sums[3]);
   for (const std::string& table :
        {"0,1,2\n" + plain, ",0,1,2\n" + text_of(indexed, ","), "Unnamed: 0,0,1,2\n" + text_of(indexed, ","),
-        "0,1,2,3\n" + text_of(indexed, ","), text_of(indexed), "# id px py pz\n" + text_of(indexed),
-        "# id a b c\n" + text_of(indexed), plain + total,
+        "0,1,2,3\n" + text_of(indexed, ","), ",1,2,3\n" + text_of(indexed, ","),
+        "\t0\t1\t2\n" + text_of(indexed, "\t"), " a b c\n" + text_of(indexed), text_of(indexed),
+        "# id px py pz\n" + text_of(indexed), "# id a b c\n" + text_of(indexed), plain + total,
         "name,x,y,z\n" + text_of(indexed, ",") + "Grand Total," + total,
         "name,x,y,z\n" + text_of(indexed, ",") + "Total," + total}) {
     CAPTURE(table.substr(0, 60));
@@ -286,6 +329,11 @@ TEST_CASE("a scene's folder gives its positions alone, and a folder of scans the
   for (const char* name :
        {"d/calib.npz", "d/mesh.obj", "f/0.npz", "f/0.pth", "g/0.pth", "h/points3D.txt", "h/images.txt"})
     scratch.write(name, "");
+  for (const char* name : {"i/scan.npy", "i/colors.npy", "j/chair_pc.npy"})
+    scratch.write(name, npy("'<f4'", "(1, 3)", little<float>({1, 2, 3})));
+  scratch.write("j/table_with_normals.npy", npy("'<f4'", "(1, 6)", little<float>({1, 2, 3, 0, 0, 1})));
+  CHECK(contains(message_of([&] { found("i"); }), "scan.npy alone"));
+  CHECK(found("j") == "j/chair_pc.npy j/table_with_normals.npy");
   CHECK(found("[fg]/*") == "f/0.npz");
   CHECK(found("g") == "g/0.pth");
   CHECK(found("h") == "h/points3D.txt");

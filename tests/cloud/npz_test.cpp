@@ -99,6 +99,16 @@ TEST_CASE("an .npz holds voxels if its chosen array does") {
   CHECK(is_voxel_file(file, {.array = "cells"}));
 }
 
+TEST_CASE("an .npz gives each point's item, or where each item ends") {
+  const auto batch_with = [](const std::string& name, const std::string& array) {
+    return read_sample("a.npz", zip_of({stored_entry("pos.npy", kNpzArray), stored_entry(name, array)}))
+        .batch;
+  };
+  CHECK(batch_with("batch.npy", npy("'<i8'", "(2,)", little<int64_t>({1, 0}))) == std::vector{1, 0});
+  CHECK(batch_with("offset.npy", npy("'<i4'", "(3,)", little<int32_t>({1, 1, 2}))) == std::vector{0, 2});
+  CHECK(batch_with("offset.npy", npy("'<f4'", "(3,)", little<float>({0, 0, 2}))).empty());
+}
+
 TEST_CASE("a faulty .npz is refused with its cause") {
   check_refused("a.npz", kNpzArray, "not a zip archive");
   check_refused("a.npz", zip_of({stored_entry("data.pkl", "\x80\2")}), "no .npy array");

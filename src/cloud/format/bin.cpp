@@ -25,13 +25,22 @@ FileCloud read_bin(std::string_view bytes, const FileReading& reading, bool name
   const BinType type = reading.type ? *reading.type : find_type(bytes);
   const NumberType number = number_type(type);
   const int usual = named_as_nuscenes ? 5 : 4;
-  const auto [columns, rival] =
+  const auto [columns, rival, may_be_by_column] =
       reading.columns != 0 ? ColumnCount{reading.columns} : count_columns(bytes, number, usual);
   if (!reading.type && !holds_coordinates(bytes, number, columns)) {
     throw InputError(
         text("these are not {} points, to judge by the sizes of its numbers; set `type` if they are "
              "points of another",
              name_of(type)));
+  }
+  if (reading.layout == ArrayLayout::grid) throw InputError("a .bin has no shape; save the grid as an .npy");
+  if (reading.columns == 0 && std::ssize(bytes) > 4096 && all_numbers(bytes, number, is_zero_or_one)) {
+    throw InputError(
+        "it holds only 0 and 1, as a dense grid does; save that as an .npy, which has its shape");
+  }
+  if (reading.columns == 0 && (may_be_by_column || reading.layout == ArrayLayout::channels_first)) {
+    throw InputError(
+        "it may hold each column after the other; set `columns`, and if so `layout` to channels_first");
   }
   if (rival) {
     throw InputError(text("its numbers may have {} or {} columns; set `columns`", columns, *rival));
@@ -45,7 +54,9 @@ FileCloud read_bin(std::string_view bytes, const FileReading& reading, bool name
   const char* const source = columns != usual || type != BinType::float32 ? "its numbers show"
                              : named_as_nuscenes                          ? "in nuScenes"
                                                                           : "in KITTI";
-  FileCloud cloud = read_matrix({bytes, number, std::ssize(bytes) / stride, columns}, reading);
+  FileCloud cloud = read_matrix(
+      {bytes, number, std::ssize(bytes) / stride, columns, reading.layout == ArrayLayout::channels_first},
+      reading);
   cloud.add_note(text("read as {} {} columns (as {})", columns, name_of(type),
                       reading.columns != 0 ? "asked" : text("{}; `columns` overrides", source)));
   return cloud;

@@ -8,20 +8,10 @@
 #include <set>
 #include <vector>
 
-#include "cloud/format/column_roles.hpp"
-#include "core/random.hpp"
+#include "cloud/format/matrix.hpp"
 
 namespace lb::format {
 namespace {
-
-// Every place, or as many as `most` at random: a fixed step could keep time with the columns.
-std::vector<int64_t> sample_places(int64_t count, int64_t most) {
-  std::vector<int64_t> places(std::min(count, most));
-  Random random(1);
-  for (int64_t i = 0; i < std::ssize(places); ++i)
-    places[i] = count <= most ? i : random.integer(0, count - 1);
-  return places;
-}
 
 template <class Bits>
 std::vector<Bits> sample_bits(std::string_view bytes) {
@@ -50,7 +40,7 @@ bool follows_a_scan(const Matrix& matrix) {
 class Kinds {
  public:
   Kinds(std::string_view bytes, NumberType type)
-      : places_(sample_places(std::ssize(bytes) / type.bytes, 8192)) {
+      : count_(std::ssize(bytes) / type.bytes), places_(sample_places(count_, 8192)) {
     std::vector<double> values, sizes;
     for (const int64_t place : places_) values.push_back(type.read(bytes.data() + place * type.bytes));
     for (const int64_t i : sample_places(std::ssize(values), 512)) {
@@ -67,8 +57,8 @@ class Kinds {
   }
 
   // The log-likelihood gained by knowing each number's column, less Akaike's price for that knowledge.
-  double evidence_for(int columns) const {
-    const std::vector<Counts> all = counts(columns);
+  double evidence_for(int columns, bool is_by_column = false) const {
+    const std::vector<Counts> all = counts(columns, is_by_column);
     const Counts whole = counts(1)[0];
     double gain = -likelihood(whole);
     for (const Counts& column : all) gain += likelihood(column);
@@ -95,9 +85,11 @@ class Kinds {
   static constexpr size_t kSizes = 8;
   using Counts = std::array<double, 2 * kSizes>;
 
-  std::vector<Counts> counts(int columns) const {
+  std::vector<Counts> counts(int columns, bool is_by_column = false) const {
     std::vector<Counts> all(columns);
-    for (size_t i = 0; i < places_.size(); ++i) ++all[places_[i] % columns][kinds_[i]];
+    for (size_t i = 0; i < places_.size(); ++i) {
+      ++all[is_by_column ? places_[i] * columns / count_ : places_[i] % columns][kinds_[i]];
+    }
     return all;
   }
   static double total(const Counts& counts) {
@@ -114,6 +106,7 @@ class Kinds {
     return sum / 2;
   }
 
+  int64_t count_;
   std::vector<int64_t> places_;
   std::vector<int> kinds_;
 };
@@ -162,7 +155,10 @@ bool has_pairs_of_halves(std::string_view bytes) {
     upper.insert(word >> 16);
   }
   const auto huge = std::ranges::count_if(lower, [](uint32_t half) { return (half >> 10 & 31) >= 15 + 9; });
-  return std::min(lower.size(), upper.size()) >= 64 && 50 * huge <= std::ssize(lower);
+  // Small integers would be tiny, and coordinates far from the origin differ in few upper bits.
+  const auto tiny = std::ranges::count_if(lower, [](uint32_t half) { return (half >> 10 & 31) < 15 - 6; });
+  return std::min(lower.size(), upper.size()) >= 64 && 50 * huge <= std::ssize(lower) &&
+         2 * tiny < std::ssize(lower);
 }
 
 ColumnCount count_columns(std::string_view bytes, NumberType type, int usual) {
@@ -181,6 +177,9 @@ ColumnCount count_columns(std::string_view bytes, NumberType type, int usual) {
       best = columns;
       best_evidence = evidence;
     }
+  }
+  if (best_evidence < 2 * kBeyondChance && kinds.evidence_for(usual, true) > 10 * kBeyondChance) {
+    return {.likeliest = usual, .may_be_by_column = true};
   }
   // The columns divide the period, and mix less than its other divisors do.
   int fewest = best;

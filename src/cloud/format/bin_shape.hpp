@@ -17,7 +17,8 @@ bool has_pairs_of_halves(std::string_view bytes);
 
 struct ColumnCount {
   int likeliest = 0;
-  std::optional<int> rival;  // a multiple of it that fits as well
+  std::optional<int> rival;       // a multiple of it that fits as well
+  bool may_be_by_column = false;  // nothing repeats, but the parts of the file are unlike
 };
 
 // A wrong count mixes unlike columns, so the right one is the period with which the numbers' distribution

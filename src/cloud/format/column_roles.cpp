@@ -4,6 +4,7 @@
 #include <bitset>
 #include <cmath>
 
+#include "cloud/format/slices.hpp"
 #include "core/error.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -12,8 +13,6 @@ namespace lb::format {
 namespace {
 
 constexpr int kUsualBatches = 64, kLargeBatch = 256;
-
-bool is_whole(double value) { return std::isfinite(value) && value == std::floor(value); }
 
 // All but `is_whole` are left blank for a column that is not.
 struct ColumnFacts {
@@ -46,6 +45,11 @@ ColumnFacts facts_of(const Matrix& matrix, size_t index) {
   return facts;
 }
 
+std::vector<Point> positions_of(const Matrix& matrix, const FieldPlaces& fields) {
+  const auto [x, y, z] = fields.axes;
+  return read_columns(matrix.data, {matrix.column(x), matrix.column(y), matrix.column(z)}, matrix.rows);
+}
+
 [[noreturn]] void refuse_fields(const std::string& cause, const std::string& choices) {
   throw InputError(text("{}; set `fields` to {}", cause, choices));
 }
@@ -56,38 +60,58 @@ bool is_batch_last(const ColumnFacts& first, const ColumnFacts& last) {
   return !first.can_be_batch() || (last.high > 0 && last.high < first.high && !first.never_falls);
 }
 
-// Whether the first column has the span of an axis, and the last that of a batch index.
+// Whether the first column, which can be a batch index, is like an axis, and the last like a batch index or a
+// label.
 bool may_be_batch_last(const Matrix& cells, const ColumnFacts& first, const ColumnFacts& last) {
-  if (!last.counts_from_zero() || first.batch_indices <= 4) return false;
-  if (last.high >= first.high) return last.never_falls && !first.never_falls;
-  const bool is_in_items = first.counts_from_zero() && first.never_falls && !last.never_falls;
-  if (is_in_items && first.high < kUsualBatches) return false;
+  if (!last.can_be_batch()) return false;
+  if (last.counts_from_zero() && last.high > 0 && last.never_falls && !first.never_falls) {
+    return !slices_along(cells, 3).are_coherent;
+  }
+  if (first.batch_indices <= 4) return false;
   const double axis = std::max(facts_of(cells, 1).span(), facts_of(cells, 2).span());
-  return 2 * last.span() <= axis &&
-         (3 * first.span() >= axis || first.high >= kUsualBatches || !first.counts_from_zero());
+  const bool is_last_thin = 2 * last.span() <= axis && last.span() < first.span();
+  const bool is_first_wide = 3 * first.span() >= axis || first.high >= kUsualBatches ||
+                             (last.counts_from_zero() && !first.counts_from_zero());
+  const bool is_scattered = !first.never_falls && first.batch_indices > kLargeBatch;
+  if (!is_scattered && !(is_last_thin && is_first_wide)) return false;
+  if (is_last_thin && !first.never_falls) return true;
+  if (last.span() == 1 ? 3 * first.span() >= 2 * axis : !has_stacks(cells)) return true;
+  const Slices slices = slices_along(cells, 0);
+  const bool is_in_items = first.never_falls && !last.never_falls && first.high < kUsualBatches;
+  return !first.counts_from_zero() || (is_in_items ? slices.are_coherent : !slices.are_like_items());
 }
 
-// Whole numbers stored as reals, or with more columns after them, are mostly points. Only a column that is
-// unlike an axis is taken for another.
+// Whole numbers stored as reals, or with more columns after them, are mostly points. A column is taken for a
+// batch index only if it is unlike an axis in its span and in its slices.
 FieldPlaces fields_of_whole_numbers(const Matrix& matrix, const std::array<ColumnFacts, 4>& facts) {
   const auto& [first, second, third, last] = facts;
+  const bool is_flat = second.span() == 1 || third.span() == 1;
+  if (first.always_rises && first.span() < 2.0 * static_cast<double>(matrix.rows) && !is_flat)
+    return {{1, 2, 3}};
   const double axis = std::max(second.span(), third.span());
-  const bool is_unlike_an_axis = 2 * first.span() <= axis && last.span() > 1 && third.span() > 1;
-  if (matrix.width == 4 && last.high > 0 && last.high < kUsualBatches && is_batch_last(first, last) &&
-      3 * last.span() <= axis) {
-    return kBatchLast;
+  if (matrix.width == 4 && last.high > 0 && last.counts_from_zero() && last.never_falls &&
+      !first.never_falls && !slices_along(matrix, 3).are_coherent) {
+    if (3 * last.span() <= axis && are_cells(positions_of(matrix, kBatchLast))) return kBatchLast;
+    refuse_fields("the last column may be a batch index", "x,y,z,batch or x,y,z");
   }
-  if (first.always_rises && second.span() > 1 && third.span() > 1) return {{1, 2, 3}};
-  if (!first.counts_from_zero() || first.high >= kUsualBatches || !is_unlike_an_axis) return {};
-  if (first.never_falls && 3 * first.span() <= std::min(second.span(), third.span())) return kBatchFirst;
-  refuse_fields("the first column may be a batch index", "batch,x,y,z or x,y,z");
+  if (!first.counts_from_zero() || last.span() == 1 || third.span() == 1) return {};
+  const bool is_narrow = 2 * first.span() <= axis, is_stacked = has_stacks(matrix);
+  const bool is_dense = 2.0 * static_cast<double>(matrix.rows) > first.span() * second.span() * third.span();
+  if (!is_stacked && (is_dense || !is_narrow)) return {};
+  const Slices slices = slices_along(matrix, 0);
+  const bool is_in_items = first.never_falls && slices.are_like_items();
+  if (is_narrow && is_in_items && (is_stacked || first.batch_indices <= 4)) return kBatchFirst;
+  if (is_in_items || (is_narrow && (slices.are_even || (is_stacked && !slices.are_coherent)))) {
+    refuse_fields("the first column may be a batch index", "batch,x,y,z or x,y,z");
+  }
+  return {};
 }
 
 // Whole numbers before three columns of reals.
 FieldPlaces fields_after_whole_column(const Matrix& matrix, const ColumnFacts& first) {
   if (first.always_rises) return {{1, 2, 3}};
   if (first.low == first.high && first.low != 0) return {};
-  bool ends_in_intensity = matrix.width == 4 && first.high == 0;
+  bool ends_in_intensity = matrix.width == 4;
   for (int64_t row = 0; ends_in_intensity && row < matrix.rows; ++row) {
     ends_in_intensity = matrix.at(row, 3) >= 0 && matrix.at(row, 3) <= 1;
   }
@@ -100,30 +124,18 @@ FieldPlaces fields_after_whole_column(const Matrix& matrix, const ColumnFacts& f
 
 }  // namespace
 
-Column Matrix::column(size_t index) const {
-  const auto place = static_cast<int64_t>(index);
-  return is_by_column ? Column{type, place * rows * type.bytes, type.bytes}
-                      : Column{type, place * type.bytes, width * type.bytes};
-}
-
-Matrix matrix_of(const std::vector<double>& values, int64_t width) {
-  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double));
-  return {bytes, {NumberType::Kind::real, sizeof(double)}, std::ssize(values) / width, width};
-}
-
-bool are_whole_numbers(const std::vector<Point>& positions) {
-  const auto is_cell = [](const Point& point) { return std::ranges::all_of(point, is_whole); };
-  return std::ssize(positions) >= kEnoughRows && std::ranges::all_of(positions, is_cell);
-}
+bool is_batch_index(double value) { return is_whole(value) && value >= 0 && value < limits::kBatches; }
 
 FieldPlaces batch_first_or_last(const Matrix& cells) {
   if (cells.rows == 0) return kBatchFirst;
   const ColumnFacts first = facts_of(cells, 0), last = facts_of(cells, 3);
-  const bool has_enough = cells.rows >= kEnoughRows;
-  if (has_enough && is_batch_last(first, last)) return kBatchLast;
-  const bool is_scattered = !first.never_falls && first.batch_indices > kLargeBatch;
-  const bool is_few_and_large = !has_enough && first.high >= kUsualBatches && is_batch_last(first, last);
-  if (is_scattered || is_few_and_large || (has_enough && may_be_batch_last(cells, first, last))) {
+  const bool has_enough = cells.rows >= kEnoughRows, comes_last = is_batch_last(first, last);
+  if (has_enough && comes_last && (!first.can_be_batch() || !slices_along(cells, 3).are_coherent))
+    return kBatchLast;
+  const bool is_in_doubt = has_enough
+                               ? comes_last || (first.can_be_batch() && may_be_batch_last(cells, first, last))
+                               : comes_last && first.high >= kUsualBatches;
+  if (is_in_doubt) {
     refuse_fields(text("the first column runs from {} to {} and the last from {} to {}, so the batch index "
                        "may be the one that comes last",
                        first.low, first.high, last.low, last.high),
@@ -136,7 +148,10 @@ FieldPlaces find_fields(const Matrix& matrix) {
   if (matrix.type.is_integer() && matrix.width == 4) return batch_first_or_last(matrix);
   if (matrix.width < 4 || matrix.rows < kEnoughRows) return {};
   const ColumnFacts first = facts_of(matrix, 0);
-  if (!first.is_whole) return {};
+  // So far from the origin, every float32 is whole.
+  const bool is_coarse = !matrix.type.is_integer() && matrix.type.bytes == 4 &&
+                         std::min(std::fabs(first.low), std::fabs(first.high)) >= 1 << 23;
+  if (!first.is_whole || is_coarse) return {};
   const std::array facts{first, facts_of(matrix, 1), facts_of(matrix, 2), facts_of(matrix, 3)};
   if (std::ranges::all_of(facts, &ColumnFacts::is_whole)) return fields_of_whole_numbers(matrix, facts);
   // A flat cloud may have one whole axis.
@@ -150,10 +165,8 @@ FileCloud read_matrix(const Matrix& matrix, const FileReading& reading) {
   if (static_cast<int64_t>(fields.least_columns()) > matrix.width) {
     throw InputError(text("`fields` names {} columns, but it has {}", fields.least_columns(), matrix.width));
   }
-  const auto [x, y, z] = fields.axes;
-  FileCloud cloud{.positions = read_columns(
-                      matrix.data, {matrix.column(x), matrix.column(y), matrix.column(z)}, matrix.rows)};
-  cloud.holds_voxels = matrix.type.is_integer() || are_whole_numbers(cloud.positions);
+  FileCloud cloud{.positions = positions_of(matrix, fields)};
+  cloud.holds_voxels = matrix.type.is_integer() || are_cells(cloud.positions);
   if (fields.batch) read_batch_column(matrix.data, matrix.column(*fields.batch), cloud);
   if (cloud.holds_voxels || fields != FieldPlaces{}) {
     cloud.add_note(text("read as {} with the fields {}{}", cloud.holds_voxels ? "voxels" : "points",
@@ -166,7 +179,7 @@ void read_batch_column(std::string_view data, const Column& column, FileCloud& c
   cloud.batch.resize(cloud.positions.size());
   for (int64_t row = 0; row < std::ssize(cloud.batch); ++row) {
     const double item = column.at(data, row);
-    if (!is_whole(item) || item < 0 || item >= limits::kBatches) {
+    if (!is_batch_index(item)) {
       refuse_fields(
           text("row {} has the batch index {}, which must be from 0 to {}", row, item, limits::kBatches - 1),
           "x,y,z,batch if it comes last, or to x,y,z if there is none");

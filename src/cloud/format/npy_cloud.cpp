@@ -5,6 +5,7 @@
 #include "cloud/format/readers.hpp"
 #include "cloud/format/records.hpp"
 #include "cloud/format/scan.hpp"
+#include "cloud/format/slices.hpp"
 #include "cloud/format/table_header.hpp"
 #include "core/error.hpp"
 #include "core/npy.hpp"
@@ -39,15 +40,6 @@ Shape without_leading_ones(Shape shape) {
   return shape;
 }
 
-bool holds_only_zero_and_one(const NpyLayout& array) {
-  const Column all{array.fields[0].type, 0, array.item_bytes};
-  const int64_t count = npy_items(array.shape, array.shape.size());
-  for (int64_t i = 0; i < count; ++i) {
-    if (const double value = all.at(array.data, i); value != 0 && value != 1) return false;
-  }
-  return count > 0;
-}
-
 [[noreturn]] void refuse_layout(const Shape& shape, const std::string& doubt, const std::string& choices) {
   throw InputError(
       text("an array of shape {} may {}; set `layout` to {}", shape_text(shape), doubt, choices));
@@ -58,22 +50,31 @@ ArrayLayout find_layout(const NpyLayout& array, const Shape& shape) {
   constexpr int64_t kMostChannels = 16, kWidest = 64;
   const int64_t first = shape[0], last = shape.back();
   const bool is_volume = shape.size() == 3;
-  if (last > 4 && npy_items(shape, shape.size() - 1) >= kEnoughRows && holds_only_zero_and_one(array)) {
+  const NumberType type = array.fields[0].type;
+  const std::string_view data = array.data.substr(0, npy_items(shape, shape.size()) * type.bytes);
+  if (data.empty()) return ArrayLayout::rows;
+  if ((last > 4 || is_volume) && npy_items(shape, shape.size() - 1) >= kEnoughRows &&
+      all_numbers(data, type, is_zero_or_one)) {
     if (is_volume) return ArrayLayout::grid;
     refuse_layout(shape, "be a mask, since it holds only 0 and 1", "rows if these are points");
   }
   if (is_volume && shape[1] <= 6 && last > kMostChannels) {
-    refuse_layout(shape, "be a batch with its channels in the middle",
-                  "rows, or save array.transpose(0, 2, 1)");
+    throw InputError(
+        text("an array of shape {} may be a batch with its channels in the middle; save each item "
+             "alone, or set `layout` if it is not",
+             shape_text(shape)));
   }
   const bool is_long = last > kMostChannels / 2 && last > 2 * first;
   if (is_long && (first == 3 || (first == 4 && !is_volume))) return ArrayLayout::channels_first;
-  if (first >= 3 && is_long && (first <= kMostChannels || (!is_volume && last > kWidest))) {
+  if (first >= 3 && is_long &&
+      (first <= kMostChannels || (!is_volume && first <= kWidest && last > kWidest))) {
     refuse_layout(shape, "be transposed, with its channels first",
                   is_volume ? "channels_first, rows or grid" : "channels_first or rows");
   }
-  const bool is_cube = first == last && shape[1] == last && last > 4;
-  if (is_volume && (is_cube || (last >= 12 && std::max(first, shape[1]) <= kMostChannels * last))) {
+  const bool has_equal_sides = (first == last && shape[1] == last) ||
+                               (last >= kMostChannels && std::max(first, shape[1]) <= kMostChannels * last);
+  const auto is_share = [](double value) { return value >= 0 && value <= 1; };
+  if (is_volume && last > 4 && (has_equal_sides || type.is_integer() || all_numbers(data, type, is_share))) {
     refuse_layout(shape, "be a dense grid", "grid for its cells that are not 0, or to rows");
   }
   return ArrayLayout::rows;
@@ -136,7 +137,7 @@ FileCloud named_npy_points(const NpyLayout& array, const FileReading& reading) {
   const auto [x, y, z] = fields.axes;
   const int64_t count = npy_items(array.shape, array.shape.size());
   FileCloud cloud{.positions = read_columns(array.data, {columns[x], columns[y], columns[z]}, count)};
-  cloud.holds_voxels = columns[x].type.is_integer() || are_whole_numbers(cloud.positions);
+  cloud.holds_voxels = columns[x].type.is_integer() || are_cells(cloud.positions);
   if (fields.batch) read_batch_column(array.data, columns[*fields.batch], cloud);
   return cloud;
 }

@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "cloud/format/column_roles.hpp"
 #include "cloud/format/readers.hpp"
 #include "cloud/format/records.hpp"
 #include "cloud/format/scan.hpp"
+#include "cloud/format/table_header.hpp"
 #include "cloud/format/zip_archive.hpp"
 #include "core/files.hpp"
 #include "core/npy.hpp"
@@ -10,6 +12,8 @@
 
 namespace lb::format {
 namespace {
+
+constexpr size_t kLongestNpyHeader = 1 << 17;
 
 using NpzArrays = std::vector<ZipArchive::Member>;
 
@@ -76,10 +80,36 @@ void check_npz_promise(std::string_view start, int64_t member_bytes) {
   }
 }
 
+// PyTorch Geometric keeps each point's item in "batch", and Pointcept where each item ends in "offset".
+void read_npz_items(ZipArchive& archive, const NpzArrays& arrays, FileCloud& cloud) {
+  const auto found = std::ranges::find_if(
+      arrays, [](const auto& one) { return names_a_batch(one.name) || one.name == "offset"; });
+  const auto rows = std::ssize(cloud.positions);
+  if (found == arrays.end() || !cloud.batch.empty() ||
+      found->bytes > 8 * cloud.positions.size() + kLongestNpyHeader)
+    return;
+  const std::string bytes = archive.whole(*found);
+  const NpyLayout array = parse_npy(bytes);
+  if (array.structured || array.shape.size() != 1 || array.shape[0] == 0) return;
+  const Column values{array.fields[0].type, 0, array.item_bytes};
+  if (found->name != "offset") {
+    if (array.shape[0] == rows) read_batch_column(array.data, values, cloud);
+    return;
+  }
+  if (!values.type.is_integer() || values.at(array.data, array.shape[0] - 1) != static_cast<double>(rows))
+    return;
+  std::vector<double> items;
+  for (int64_t row = 0, item = 0; row < rows; ++row) {
+    while (values.at(array.data, item) <= static_cast<double>(row)) ++item;
+    items.push_back(static_cast<double>(item));
+  }
+  const Matrix batch = matrix_of(items, 1);
+  read_batch_column(batch.data, batch.column(0), cloud);
+}
+
 }  // namespace
 
 FileCloud read_npz(std::string_view bytes, const FileReading& reading) {
-  constexpr size_t kLongestNpyHeader = 1 << 17;
   ZipArchive archive(bytes);
   const NpzArrays arrays = npz_arrays(archive);
   const ZipArchive::Member array = choose_npz_array(arrays, reading.array);
@@ -87,6 +117,7 @@ FileCloud read_npz(std::string_view bytes, const FileReading& reading) {
     check_npz_promise(archive.start_of(array, kLongestNpyHeader), static_cast<int64_t>(array.bytes));
     return read_npy_cloud(archive.whole(array), reading);
   });
+  if (!reading.fields) read_npz_items(archive, arrays, cloud);
   if (arrays.size() > 1 && reading.array.empty()) {
     cloud.add_note(text("read from the array {} (`array` overrides)", excerpt(array.name)));
   }

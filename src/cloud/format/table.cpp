@@ -102,11 +102,13 @@ void check_row_width(const TableRows& rows, const TableLayout& layout) {
 
 // A footer would otherwise count as a point.
 void check_row_is_no_footer(const TableRows& rows) {
+  constexpr std::array kSummaries{"total",  "sum", "mean", "average", "avg",
+                                  "median", "min", "max",  "std",     "count"};
   const std::string_view label = rows.cells().empty() ? "" : rows.cells()[0];
   if (label.empty() || is_digit(label.back())) return;
   const std::string word = lower_case(label.substr(0, label.find(':')));
   const bool has_no_axis = rows.axis(0).empty() && rows.axis(1).empty() && rows.axis(2).empty();
-  if (has_no_axis || word == "total" || word == "sum" || word == "mean" || word == "average") {
+  if (has_no_axis || std::ranges::count(kSummaries, word) > 0) {
     rows.lines().refuse(text("the row {} is not a point; remove it", excerpt(label)));
   }
 }

@@ -84,6 +84,8 @@ std::optional<TableHeader> parse_table_header(std::string_view line, const Lines
     TableHeader header{line, separator, keys.size(), {*axes}};
     if (const auto batch = std::ranges::find_if(keys, names_a_batch); batch != keys.end())
       header.fields.batch = batch - keys.begin();
+    // Elsewhere it is blue.
+    if (keys[0] == "b") header.fields.batch = 0;
     return header;
   }
   return std::nullopt;
@@ -99,7 +101,8 @@ bool names_an_axis(std::string_view cell) {
 
 bool names_a_batch(std::string_view cell) {
   const std::string key = column_key(cell);
-  return key == "batch" || key == "batchid" || key == "batchidx" || key == "batchindex";
+  return key == "batch" || key == "batchid" || key == "batchidx" || key == "batchindex" ||
+         key == "batchindices" || key == "bsidx";
 }
 
 bool names_an_index(std::string_view cell) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cloud/format/column_roles.hpp"
+#include "cloud/format/matrix.hpp"
 #include "cloud/format/table_cells.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -58,27 +58,37 @@ void skip_columns(size_t count, TableLayout& layout) {
   if (!layout.is_named) layout.fields = {{count, count + 1, count + 2}};
 }
 
-// pandas numbers its columns 0, 1, 2, after any of an index. `below` has read this row.
-bool take_numbered_header(const Words& cells, Lines below, const FileReading& reading, TableLayout& layout) {
+// pandas numbers its columns 0, 1, 2, after any of an index; others begin at 1. `below` has read this row.
+bool take_numbered_header(std::string_view line, const Words& cells, Lines below, const FileReading& reading,
+                          TableLayout& layout) {
   if (reading.header == false) return false;
   const size_t first = std::ranges::find_if_not(cells, names_an_index) - cells.begin();
   bool counts = cells.size() >= first + 3;
+  const size_t start = counts && cells[first] == "1" ? 1 : 0;
   for (size_t place = first; place < cells.size(); ++place)
-    counts &= cells[place] == std::to_string(place - first);
+    counts &= cells[place] == std::to_string(start + place - first);
   if (!counts) return reading.header.value_or(false);
-  if (first == 0 && !reading.header) {
-    const Lines here = below;
-    Words next;
-    split_cells(below.done() ? "" : below.next(), layout.separator, next);
-    // It writes every real with its decimals, and a hand writes no "0 1 2" above those.
-    const auto reals = std::ranges::count_if(
-        next, [](std::string_view cell) { return cell.find_first_of(".,") != std::string_view::npos; });
-    const bool may_be_typed = layout.separator == ' ' || below.most_left() < kEnoughRows;
-    if (reals < 3 && may_be_typed) return false;
-    if (reals < 3)
+
+  const Lines here = below;
+  Words next;
+  split_cells(below.done() ? "" : below.next(), layout.separator, next);
+  // Between blanks, an index's empty name leaves no cell.
+  const size_t unnamed =
+      layout.separator == ' ' && is_blank(line[0]) && next.size() == cells.size() + 1 ? 1 : 0;
+  if (first + unnamed == 0 && !reading.header) {
+    // pandas writes every real with its decimals.
+    const bool is_above_reals = std::ranges::count_if(next, [](std::string_view cell) {
+                                  return cell.find_first_of(".,") != std::string_view::npos;
+                                }) >= 3;
+    const bool is_short = below.most_left() < kEnoughRows;
+    const bool has_spaces = layout.separator == ' ' && line.find('\t') == std::string_view::npos;
+    const bool is_header = start == 0 && is_above_reals && !(has_spaces && below.most_left() < 5);
+    if (!is_header && (is_short || has_spaces || (start == 1 && !is_above_reals))) return false;
+    if (!is_header)
       here.refuse("this row may number the columns, or be a point; set `header` to true or false");
   }
-  skip_columns(first, layout);
+  layout.width += unnamed;
+  skip_columns(first + unnamed, layout);
   return true;
 }
 
@@ -91,6 +101,9 @@ void read_unknown_names(std::string_view last_comment, TableLayout& layout) {
 
   Words cells;
   split_cells(layout.last_title, layout.separator, cells);
+  // Between blanks, an index's empty name leaves no cell.
+  if (cells.size() >= 3 && cells.size() + 1 == layout.width && is_blank(layout.last_title[0]))
+    skip_columns(1, layout);
   if (cells.size() != layout.width) return;
   const bool has_axis = std::any_of(cells.begin(), cells.end(), names_an_axis);
   const bool is_prose = layout.separator == ' ' && layout.last_title.find('\t') == std::string_view::npos;
@@ -120,7 +133,8 @@ TableLayout read_table_layout(Lines& lines, const FileReading& reading) {
       layout.width = cells.size();
       if (layout.header) check_header_fits(layout, lines);
       if (!layout.is_named) read_unknown_names(last_comment, layout);
-      layout.has_numbered_header = !layout.header && take_numbered_header(cells, lines, reading, layout);
+      layout.has_numbered_header =
+          !layout.header && take_numbered_header(line, cells, lines, reading, layout);
       if (!layout.has_numbered_header) lines = before;
       return layout;
     }

@@ -5,6 +5,8 @@
 #include <limits>
 
 #include "cloud/format/column_roles.hpp"
+#include "cloud/format/slices.hpp"
+#include "core/error.hpp"
 #include "core/text.hpp"
 
 namespace lb::format {
@@ -35,7 +37,7 @@ void TablePoints::add(const Point& point, std::optional<double> other) {
     subtotal_[axis] += point[axis];
     largest_ = std::max(largest_, std::fabs(point[axis]));
   }
-  if (!layout_->is_named && (!other || point[0] != std::floor(point[0]))) other_column_.reset();
+  if (!layout_->is_named && (!other || !is_whole(point[0]))) other_column_.reset();
   if (other_column_) others_.push_back(other.value_or(std::numeric_limits<double>::quiet_NaN()));
 }
 
@@ -51,6 +53,11 @@ bool TablePoints::take_as_total(const Point& point) {
 }
 
 FileCloud TablePoints::cloud() && {
+  if (!layout_->is_named && size() >= 3 && size() < kEnoughRows && layout_->width > 2 * kEnoughRows) {
+    throw InputError(
+        text("{} rows of {} columns look transposed; save a point to a row, or set `fields` to x,y,z", size(),
+             layout_->width));
+  }
   FileCloud cloud;
   FieldPlaces fields = layout_->fields;
   if (other_column_ && !layout_->is_named) {
@@ -66,11 +73,14 @@ FileCloud TablePoints::cloud() && {
     fields = {{first + found.axes[0], first + found.axes[1], first + found.axes[2]}};
     if (found.batch) fields.batch = first + *found.batch;
   } else {
-    cloud.holds_voxels = are_whole_numbers(points_);
+    cloud.holds_voxels = are_cells(points_);
     cloud.positions = std::move(points_);
     const Matrix batch = matrix_of(others_, 1);
-    if (fields.batch) read_batch_column(batch.data, batch.column(0), cloud);
+    // A header's "batch" may be a lot of another kind.
+    if (fields.batch && (!layout_->header || std::ranges::all_of(others_, is_batch_index)))
+      read_batch_column(batch.data, batch.column(0), cloud);
   }
+  if (cloud.holds_voxels) cloud.add_note("whole numbers, read as voxels");
   if (layout_->has_numbered_header) cloud.add_note("the first row is taken as a header (`header` overrides)");
   if (!layout_->is_named && layout_->width > 3) {
     cloud.add_note(text("its {} columns begin with {} (`fields` overrides)", layout_->width, fields.names()));
