@@ -23,7 +23,8 @@ struct NumberType {
   bool is_valid() const { return bytes == 2 || bytes == 4 || bytes == 8 || (bytes == 1 && is_integer()); }
   bool operator==(const NumberType&) const = default;
 
-  double read(const char* stored) const {
+  // A call for each number shows in the time of loading.
+  [[gnu::always_inline]] double read(const char* stored) const {
     if (kind == Kind::real && bytes == 4) return std::bit_cast<float>(bits<uint32_t>(stored));
     if (kind == Kind::real && bytes == 8) return std::bit_cast<double>(bits<uint64_t>(stored));
     if (kind == Kind::real) return half_value(bits<uint16_t>(stored));

@@ -33,7 +33,7 @@ ColumnFacts facts_of(const Matrix& matrix, size_t index) {
   std::bitset<limits::kBatches> seen;
   for (int64_t row = 0; row < matrix.rows; ++row) {
     const double value = column.at(matrix.data, row);
-    if (!is_whole(value)) return {};
+    if (!column.type.is_integer() && !is_whole(value)) return {};
     facts.low = std::min(facts.low, value);
     facts.high = std::max(facts.high, value);
     facts.never_falls &= value >= last;

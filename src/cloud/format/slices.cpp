@@ -36,6 +36,7 @@ Slices slices_along(const Matrix& cells, size_t column) {
   std::map<double, int64_t> by_value;
   for (int64_t row = 0; row < cells.rows; ++row) ++by_value[cells.at(row, column)];
   std::vector<int64_t> sizes;
+  sizes.reserve(by_value.size());
   for (const auto& [value, size] : by_value) sizes.push_back(size);
   std::ranges::sort(sizes);
   const int64_t usual = sizes[sizes.size() / 2];
