@@ -76,6 +76,19 @@ def test_a_pool_takes_the_mean_or_the_maximum_of_the_rows_present(window, dtype)
         assert_same_results(results_of(layer, x), results_of(Dense(layer, compute), x), SHARES[dtype])
 
 
+@pytest.mark.parametrize("place", range(8))
+def test_a_nan_goes_through_a_max_pool_and_takes_its_gradient(place):
+    grid = torch.arange(1.0, 17.0, device=DEVICE).view(1, 1, 4, 2, 2)
+    grid.view(-1)[place] = torch.nan
+    features = grid.view(-1, 1).clone().requires_grad_()
+    coords = torch.ones(1, 4, 2, 2, device=DEVICE).nonzero().int()
+    got = sp.SparseMaxPool3d(2)(sp.SparseConvTensor(features, coords, (4, 2, 2), 1)).dense()
+    wanted = functional.max_pool3d(grid.requires_grad_(), 2)
+    (got.sum() + wanted.sum()).backward()
+    torch.testing.assert_close(got, wanted, rtol=0, atol=0, equal_nan=True)
+    assert torch.equal(features.grad.flatten(), grid.grad.flatten())
+
+
 @pytest.mark.parametrize(
     ("pool", "reduce"), [(sp.SparseGlobalAvgPool, torch.mean), (sp.SparseGlobalMaxPool, torch.amax)]
 )
