@@ -220,6 +220,16 @@ TEST_CASE("a large batch of thin items keeps its index first") {
   CHECK(read_as("a.npy", npy_bytes(tensor_of(rows, Element::i32))).batches == 32);
 }
 
+TEST_CASE("rows that are sorted by z are never taken to end in their batch index") {
+  Random random(12);
+  Table rows;
+  for (int cell = 0; cell < 8 * 8 * 8 * 32; ++cell) {
+    const std::array place{cell % 32, cell / 32 % 8, cell / 256 % 8, cell / 2048};
+    if (random.real() < 0.1) rows.emplace_back(place.begin(), place.end());
+  }
+  check_refused("a.npy", npy_bytes(tensor_of(rows, Element::i32)), "set `fields`");
+}
+
 TEST_CASE("a transposed table or .bin is refused") {
   Random random(11);
   const Positions points = room(random, 1000);

@@ -60,6 +60,15 @@ bool is_batch_last(const ColumnFacts& first, const ColumnFacts& last) {
   return !first.can_be_batch() || (last.high > 0 && last.high < first.high && !first.never_falls);
 }
 
+double longer_middle_span(const Matrix& cells) {
+  return std::max(facts_of(cells, 1).span(), facts_of(cells, 2).span());
+}
+
+// Rows that are sorted by z rise in their last column too.
+bool is_last_unlike_an_axis(const Matrix& cells, const ColumnFacts& last) {
+  return 2 * last.span() <= longer_middle_span(cells) && !slices_along(cells, 3).are_coherent;
+}
+
 // Whether the first column, which can be a batch index, is like an axis, and the last like a batch index or a
 // label.
 bool may_be_batch_last(const Matrix& cells, const ColumnFacts& first, const ColumnFacts& last) {
@@ -68,7 +77,7 @@ bool may_be_batch_last(const Matrix& cells, const ColumnFacts& first, const Colu
     return !slices_along(cells, 3).are_coherent;
   }
   if (first.batch_indices <= 4) return false;
-  const double axis = std::max(facts_of(cells, 1).span(), facts_of(cells, 2).span());
+  const double axis = longer_middle_span(cells);
   const bool is_last_thin = 2 * last.span() <= axis && last.span() < first.span();
   const bool is_first_wide = 3 * first.span() >= axis || first.high >= kUsualBatches ||
                              (last.counts_from_zero() && !first.counts_from_zero());
@@ -130,7 +139,7 @@ FieldPlaces batch_first_or_last(const Matrix& cells) {
   if (cells.rows == 0) return kBatchFirst;
   const ColumnFacts first = facts_of(cells, 0), last = facts_of(cells, 3);
   const bool has_enough = cells.rows >= kEnoughRows, comes_last = is_batch_last(first, last);
-  if (has_enough && comes_last && (!first.can_be_batch() || !slices_along(cells, 3).are_coherent))
+  if (has_enough && comes_last && (!first.can_be_batch() || is_last_unlike_an_axis(cells, last)))
     return kBatchLast;
   const bool is_in_doubt = has_enough
                                ? comes_last || (first.can_be_batch() && may_be_batch_last(cells, first, last))
