@@ -25,8 +25,7 @@ struct MeasureOptions {
 };
 
 // SWEEP, --device, --data-dir, --scans, --scans-as, --filter, --variants, --configs, --timing, --seed,
-// --timeout,
-// --min-samples and --max-time.
+// --timeout, --min-samples and --max-time.
 void add_measure_options(Command& command, MeasureOptions& options);
 void add_plugin_option(Command& command, Extensions& extensions);
 void add_peer_option(Command& command, Extensions& extensions);

@@ -41,8 +41,7 @@ struct CloudSpec {
   std::vector<int64_t> sizes;
   uint64_t seed = 0;  // of the generator and of the shuffle
 
-  std::optional<Point>
-      voxel;  // needed for points: `street`, and any file but an array or table of whole numbers
+  std::optional<Point> voxel;  // needed for points: `street`, and any file that holds no voxels
   Point origin{0, 0, 0};
   std::optional<PointRange> range;
   FileReading reading;

@@ -15,10 +15,9 @@ namespace {
 
 template <class Enum>
 Enum named_value(const std::string& key, const std::string& value) {
-  const std::vector<std::string>& names = names_of(Enum{});
-  const auto name = std::ranges::find(names, value);
-  if (name == names.end()) refuse_value(key, value, "one of " + join(names, ", "));
-  return static_cast<Enum>(name - names.begin());
+  const std::optional<Enum> named = from_name<Enum>(value);
+  if (!named) refuse_value(key, value, "one of " + join(names_of(Enum{}), ", "));
+  return *named;
 }
 
 Axes parse_stride(const std::string& key, const std::string& value) {

@@ -33,8 +33,7 @@ std::optional<std::string> doubt_of(const Judgement& judgement, const Operands& 
   if (!role) return std::nullopt;
   return text(
       "{} holds a NaN or an infinity, so {} cannot be judged on it; it is right on finite numbers, and "
-      "differs "
-      "here in {}",
+      "differs here in {}",
       case_file_name(*role), judgement.subject, *judgement.verdict.mismatch);
 }
 

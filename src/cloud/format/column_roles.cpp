@@ -45,11 +45,6 @@ ColumnFacts facts_of(const Matrix& matrix, size_t index) {
   return facts;
 }
 
-std::vector<Point> positions_of(const Matrix& matrix, const FieldPlaces& fields) {
-  const auto [x, y, z] = fields.axes;
-  return read_columns(matrix.data, {matrix.column(x), matrix.column(y), matrix.column(z)}, matrix.rows);
-}
-
 [[noreturn]] void refuse_fields(const std::string& cause, const std::string& choices) {
   throw InputError(text("{}; set `fields` to {}", cause, choices));
 }
@@ -100,7 +95,7 @@ FieldPlaces fields_of_whole_numbers(const Matrix& matrix, const std::array<Colum
   const double axis = std::max(second.span(), third.span());
   if (matrix.width == 4 && last.high > 0 && last.counts_from_zero() && last.never_falls &&
       !first.never_falls && !slices_along(matrix, 3).are_coherent) {
-    if (3 * last.span() <= axis && are_cells(positions_of(matrix, kBatchLast))) return kBatchLast;
+    if (3 * last.span() <= axis && are_cells(read_fields(matrix, {}).positions)) return kBatchLast;
     refuse_fields("the last column may be a batch index", "x,y,z,batch or x,y,z");
   }
   if (!first.counts_from_zero() || last.span() == 1 || third.span() == 1) return {};
@@ -168,15 +163,29 @@ FieldPlaces find_fields(const Matrix& matrix) {
   return fields_after_whole_column(matrix, first);
 }
 
+FileCloud read_fields(std::string_view data, const std::vector<Column>& columns, int64_t rows,
+                      const FieldPlaces& fields) {
+  if (fields.least_columns() > columns.size()) {
+    throw InputError(
+        text("`fields` names {} columns, but it has {}", fields.least_columns(), columns.size()));
+  }
+  const auto [x, y, z] = fields.axes;
+  FileCloud cloud{.positions = read_columns(data, {columns[x], columns[y], columns[z]}, rows)};
+  cloud.holds_voxels = columns[x].type.is_integer() || are_cells(cloud.positions);
+  if (fields.batch) read_batch_column(data, columns[*fields.batch], cloud);
+  return cloud;
+}
+
+FileCloud read_fields(const Matrix& matrix, const FieldPlaces& fields) {
+  std::vector<Column> columns(std::min<size_t>(matrix.width, fields.least_columns()));
+  for (size_t place = 0; place < columns.size(); ++place) columns[place] = matrix.column(place);
+  return read_fields(matrix.data, columns, matrix.rows, fields);
+}
+
 FileCloud read_matrix(const Matrix& matrix, const FileReading& reading) {
   check_point_count(matrix.rows);
   const FieldPlaces fields = reading.fields ? *reading.fields : find_fields(matrix);
-  if (static_cast<int64_t>(fields.least_columns()) > matrix.width) {
-    throw InputError(text("`fields` names {} columns, but it has {}", fields.least_columns(), matrix.width));
-  }
-  FileCloud cloud{.positions = positions_of(matrix, fields)};
-  cloud.holds_voxels = matrix.type.is_integer() || are_cells(cloud.positions);
-  if (fields.batch) read_batch_column(matrix.data, matrix.column(*fields.batch), cloud);
+  FileCloud cloud = read_fields(matrix, fields);
   if (cloud.holds_voxels || fields != FieldPlaces{}) {
     cloud.add_note(text("read as {} with the fields {}{}", cloud.holds_voxels ? "voxels" : "points",
                         fields.names(), reading.fields ? "" : " (`fields` overrides)"));

@@ -15,6 +15,11 @@ FieldPlaces batch_first_or_last(const Matrix& cells);
 // As the data shows them. Throws InputError, naming `fields`, if it can be read in two ways.
 FieldPlaces find_fields(const Matrix& matrix);
 
+// Throws InputError if the fields name more columns than there are.
+FileCloud read_fields(std::string_view data, const std::vector<Column>& columns, int64_t rows,
+                      const FieldPlaces& fields);
+FileCloud read_fields(const Matrix& matrix, const FieldPlaces& fields);
+
 // Notes what was chosen, unless that is the first three columns of points.
 FileCloud read_matrix(const Matrix& matrix, const FileReading& reading);
 

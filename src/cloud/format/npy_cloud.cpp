@@ -5,7 +5,6 @@
 #include "cloud/format/readers.hpp"
 #include "cloud/format/records.hpp"
 #include "cloud/format/scan.hpp"
-#include "cloud/format/slices.hpp"
 #include "cloud/format/table_header.hpp"
 #include "core/error.hpp"
 #include "core/npy.hpp"
@@ -128,18 +127,9 @@ FileCloud named_npy_points(const NpyLayout& array, const FileReading& reading) {
   }
   const auto [names, columns] = named_columns(array);
   FieldPlaces fields = reading.fields ? *reading.fields : FieldPlaces{find_axes(names)};
-  if (fields.least_columns() > columns.size()) {
-    throw InputError(
-        text("`fields` names {} columns, but it has {}", fields.least_columns(), columns.size()));
-  }
   const auto batch = std::ranges::find_if(names, names_a_batch);
   if (!reading.fields && batch != names.end()) fields.batch = batch - names.begin();
-  const auto [x, y, z] = fields.axes;
-  const int64_t count = npy_items(array.shape, array.shape.size());
-  FileCloud cloud{.positions = read_columns(array.data, {columns[x], columns[y], columns[z]}, count)};
-  cloud.holds_voxels = columns[x].type.is_integer() || are_cells(cloud.positions);
-  if (fields.batch) read_batch_column(array.data, columns[*fields.batch], cloud);
-  return cloud;
+  return read_fields(array.data, columns, npy_items(array.shape, array.shape.size()), fields);
 }
 
 }  // namespace

@@ -76,6 +76,10 @@ bool is_comment(std::string_view line) {
                       [&](auto error) { return line.starts_with(error); });
 }
 
+std::string_view without_comment_marks(std::string_view comment) {
+  return comment.substr(std::min(comment.find_first_not_of("#/% \t"), comment.size()));
+}
+
 bool is_missing(std::string_view cell) {
   const std::string word = lower_case(cell);
   return word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "null" || word == "none";

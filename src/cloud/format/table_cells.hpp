@@ -15,6 +15,7 @@ bool split_cells(std::string_view line, char separator, Words& cells);
 // Whether the line holds nothing but blanks, separators and quotes.
 bool is_empty_row(std::string_view line);
 bool is_comment(std::string_view line);
+std::string_view without_comment_marks(std::string_view comment);
 // Empty, NA and their like.
 bool is_missing(std::string_view cell);
 

@@ -69,7 +69,7 @@ std::optional<std::array<size_t, 3>> named_axes(const std::vector<std::string>& 
 std::optional<TableHeader> parse_table_header(std::string_view line, const Lines& lines) {
   std::string_view names = line;
   if (is_comment(line) && trimmed(line).substr(1, 1).find_first_of(",;|\t") == std::string_view::npos) {
-    names.remove_prefix(std::min(line.find_first_not_of("#/% \t"), line.size()));
+    names = without_comment_marks(line);
   }
   // Blanks come last here: names hold spaces, but no decimal commas.
   for (const char separator : {';', '|', '\t', ',', ' '}) {

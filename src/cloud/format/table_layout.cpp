@@ -95,8 +95,7 @@ bool take_numbered_header(std::string_view line, const Words& cells, Lines below
 // Names that say nothing about x, y and z leave more than three columns in doubt.
 void read_unknown_names(std::string_view last_comment, TableLayout& layout) {
   Words names;
-  split_cells(last_comment.substr(std::min(last_comment.find_first_not_of("#/% \t"), last_comment.size())),
-              layout.separator, names);
+  split_cells(without_comment_marks(last_comment), layout.separator, names);
   if (layout.width > 3 && names.size() == layout.width && names_an_index(names[0])) skip_columns(1, layout);
 
   Words cells;

@@ -67,8 +67,7 @@ FileCloud TablePoints::cloud() && {
     }
     const Matrix matrix = matrix_of(values, 4);
     const FieldPlaces found = find_fields(matrix);
-    cloud = read_matrix(matrix, {.fields = found});
-    cloud.note.clear();
+    cloud = read_fields(matrix, found);
     const size_t first = fields.axes[0];
     fields = {{first + found.axes[0], first + found.axes[1], first + found.axes[2]}};
     if (found.batch) fields.batch = first + *found.batch;
