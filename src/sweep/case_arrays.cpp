@@ -34,15 +34,23 @@ NpyArray CaseArrays::take(const std::string& file) {
 
 Shape CaseArrays::shape(const std::string& file) { return has(file) ? array(file).shape : Shape{}; }
 
-FieldPlaces CaseArrays::settle_fields(const std::string& file, const std::optional<FieldPlaces>& given) {
-  if (given) return fields_ = *given;
+std::optional<std::string> CaseArrays::settle_fields(const std::string& file,
+                                                     const std::optional<FieldPlaces>& given) {
+  fields_ = given.value_or(kBatchFirst);
   const Shape found = shape(file);
-  if (found.size() != 2 || found[1] != 4) return fields_;
+  if (given || found.size() != 2 || found[1] != 4) return std::nullopt;
   try {
-    return fields_ = format::batch_first_or_last(format::matrix_of(array(file).values, 4));
-  } catch (const InputError& error) {
-    fail(file, text("{} in layer.json", error.what()));
+    fields_ = format::batch_first_or_last(format::matrix_of(array(file).values, 4));
+  } catch (const InputError& doubt) {
+    // A folder that keeps to its format must open, whatever else its rows could mean.
+    return text("{} is read with the batch index first, as a case folder has it, but {} in layer.json", file,
+                doubt.what());
   }
+  if (fields_ == kBatchFirst) return std::nullopt;
+  return text(
+      "{} is read with the fields {} (`fields` in layer.json overrides); the rows that are written have the "
+      "batch index first",
+      file, fields_.names());
 }
 
 std::vector<Coord> CaseArrays::coords(const std::string& file) {

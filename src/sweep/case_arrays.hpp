@@ -21,8 +21,9 @@ class CaseArrays {
   // Empty if there is no such file.
   Shape shape(const std::string& file);
 
-  // Settles the columns of all arrays of rows: as given, or else as this one shows. Returns them.
-  FieldPlaces settle_fields(const std::string& file, const std::optional<FieldPlaces>& given);
+  // Settles the columns of all arrays of rows: as given, or else as this one shows.
+  // Returns a warning where it shows that the batch index comes last, or that it may.
+  std::optional<std::string> settle_fields(const std::string& file, const std::optional<FieldPlaces>& given);
   // Rows with those columns, or of (x, y, z) in batch 0. They must be distinct.
   std::vector<Coord> coords(const std::string& file);
   std::vector<Point> positions(const std::string& file);

@@ -248,15 +248,10 @@ CaseFolder read_case_folder(const std::filesystem::path& folder) {
     arrays.fail(case_file_name(Role::grad_output), *cause);
   }
   // A folder that counts its `batches`, as those of write_case_folder do, has the batch index in its place.
-  const FieldPlaces fields =
+  const auto warning =
       arrays.settle_fields(kCoords, file.batches && !file.fields ? kBatchFirst : file.fields);
   CaseFolder found{reference::Poser().pose(file.layer, read_sites(arrays, file))};
-  if (!file.fields && fields != kBatchFirst) {
-    found.notes.push_back(
-        text("{} is read with the fields {} (`fields` in {} overrides); the rows that are "
-             "written have the batch index first",
-             kCoords, fields.names(), kLayerFile));
-  }
+  if (warning) found.notes.push_back(*warning);
   warn_of_rows(found.posed.problem, found.notes);
   const OperandReader reader(arrays, found.posed.problem);
   for (const Problem& problem : in_every_pass(found.posed.problem)) {

@@ -91,4 +91,25 @@ TEST_CASE("apply finds a batch index that comes last, and tells of a stride") {
   CHECK(contains(desk.type(Desk::tool("apply case --out out")).err, "multiples of the stride 2"));
 }
 
+TEST_CASE("a case folder whose batch index could be either column opens as its format says") {
+  Desk desk;
+  desk.write("case/layer.json", R"({"op": "map", "kernel": 3})");
+  // Eight items of 16x16x1, or one of 8x16x16.
+  std::vector<double> values;
+  for (int row = 0; row < 2048; ++row) {
+    const std::array cell{row / 256, row / 16 % 16, row % 16, 0};
+    values.insert(values.end(), cell.begin(), cell.end());
+  }
+  desk.write("case/coords.npy", npy_bytes(Tensor::from_values(Element::i32, {2048, 4}, values)));
+  const Ended first = desk.type(Desk::tool("apply case --out out"));
+  CHECK(first.status == 0);
+  CHECK(contains(first.out, text("{} edges", 8 * 46 * 46)));
+  CHECK(contains(first.err, "may be the one that comes last; set `fields`"));
+
+  desk.write("case/layer.json", R"({"op": "map", "kernel": 3, "fields": "x,y,z,batch"})");
+  const Ended last = desk.type(Desk::tool("apply case --out out"));
+  CHECK(contains(last.out, text("{} edges", 22 * 46 * 46)));
+  CHECK_FALSE(contains(last.err, "warning"));
+}
+
 }  // namespace lb::test
