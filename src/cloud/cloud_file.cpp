@@ -78,6 +78,13 @@ bool begins_with_points(const std::filesystem::path& path, const FileReading& re
   }
 }
 
+// Spares reading a folder of scans twice.
+bool begins_as_dumped_bin(const std::filesystem::path& path) {
+  return cloud_ending(path).ends_with(".bin") && blaming(path, [&] {
+           return format::bin_begins_with_whole_numbers(format::MappedFile(path).bytes());
+         });
+}
+
 void note_lost_points(FileCloud& cloud) {
   const auto finite = std::ranges::count_if(cloud.positions, is_finite);
   if (finite > 0 && finite < std::ssize(cloud.positions))
@@ -110,8 +117,9 @@ bool may_hold_voxels(const std::filesystem::path& path, const FileReading& readi
 }
 
 bool is_voxel_file(const std::filesystem::path& path, const FileReading& reading) {
-  return may_hold_voxels(path, reading) && !begins_with_points(path, reading) &&
-         read_cloud_file(path, reading).holds_voxels;
+  const bool is_worth_reading =
+      may_hold_voxels(path, reading) ? !begins_with_points(path, reading) : begins_as_dumped_bin(path);
+  return is_worth_reading && read_cloud_file(path, reading).holds_voxels;
 }
 
 FileCloud read_cloud_file(const std::filesystem::path& path, const FileReading& reading) {

@@ -81,6 +81,9 @@ void use_own_scans(const SweepOptions& options, Sweep& sweep) {
       files, [&](const fs::path& file) { return is_voxel_file(file, options.scans_as); });
   if (voxel_files > 0 && voxel_files < std::ssize(files))
     throw InputError("--scans: some of these files hold voxels and others points, which share no grid");
+  // A .bin that is not said to hold voxels needs a size.
+  const bool needs_voxel = !std::ranges::all_of(
+      files, [&](const fs::path& file) { return may_hold_voxels(file, options.scans_as); });
   bool replaced = false;
   for (auto& [name, spec] : sweep.clouds) {
     if (spec.generate != Generator::street) continue;
@@ -89,7 +92,7 @@ void use_own_scans(const SweepOptions& options, Sweep& sweep) {
     spec.files = files;
     spec.reading = options.scans_as;
     if (voxel_files > 0) {  // the street's grid is in metres
-      spec.voxel.reset();
+      spec.voxel = needs_voxel ? std::optional(Point{1, 1, 1}) : std::nullopt;
       spec.range.reset();
       spec.origin = {};
     }

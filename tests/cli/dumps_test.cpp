@@ -39,8 +39,14 @@ TEST_CASE("--scans takes dumped coordinates as they are, however they were saved
   const std::vector<double> values = read_npy(desk.path() / "integers.npy").values;
   for (size_t i = 0; i < values.size(); ++i) lines += text("{:.18e}{}", values[i], i % 4 == 3 ? '\n' : ' ');
   desk.write("rows.txt", lines);
+  for (const auto& [name, element] : {std::pair{"f32.bin", Element::f32}, {"f64.bin", Element::f64}}) {
+    const Tensor rows = Tensor::from_values(element, {1200, 4}, values);
+    const std::string array = npy_bytes(rows);
+    desk.write(name, array.substr(array.find('\n') + 1));
+  }
   for (const char* scans :
        {"integers.npy", "reals.npy --scans-as fields=batch,z,y,x", "rows.txt --scans-as fields=batch,z,y,x",
+        "f32.bin --scans-as fields=batch,z,y,x", "f64.bin --scans-as fields=batch,z,y,x",
         "coarse.npy --scans-as tensor_stride=4"}) {
     const Ended ended = desk.run(text("--variants right --check-only -o r.json --scans {}", scans));
     INFO(scans << ended.err);

@@ -20,6 +20,12 @@ BinType find_type(std::string_view bytes) {
 
 }  // namespace
 
+bool bin_begins_with_whole_numbers(std::string_view bytes) {
+  const NumberType number = number_type(find_type(bytes));
+  const int64_t three = int64_t{3} * number.bytes;
+  return std::ssize(bytes) >= kEnoughRows * three && all_numbers(bytes.substr(0, three), number, is_whole);
+}
+
 // The size cannot decide the column count: a file of 5 columns often divides by 4 too.
 FileCloud read_bin(std::string_view bytes, const FileReading& reading, bool named_as_nuscenes) {
   const BinType type = reading.type ? *reading.type : find_type(bytes);

@@ -9,6 +9,8 @@
 namespace lb::format {
 
 FileCloud read_bin(std::string_view bytes, const FileReading& reading, bool named_as_nuscenes);
+// As a dump of cells does, and few scans.
+bool bin_begins_with_whole_numbers(std::string_view bytes);
 FileCloud read_ply(std::string_view bytes);
 FileCloud read_pcd(std::string_view bytes);
 FileCloud read_npy_cloud(std::string_view bytes, const FileReading& reading);
