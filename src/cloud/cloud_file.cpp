@@ -15,9 +15,12 @@
 namespace lb {
 namespace {
 
-constexpr std::array kScanEndings{".bin", ".pcd.bin", ".ply", ".pcd", ".las", ".laz", ".npy",
-                                  ".xyz", ".pts",     ".csv", ".tsv", ".txt", ".asc"};
+constexpr std::array kScanEndings{".bin", ".pcd.bin", ".ply", ".pcd", ".las", ".laz", ".npy"};
 constexpr std::array kOtherCloudEndings{".npz", ".obj", ".ptx"};
+
+bool is_table(const std::filesystem::path& path) {
+  return std::ranges::count(kTableEndings, cloud_ending(path)) > 0;
+}
 
 std::optional<std::string> conversion_advice(const std::string& ending) {
   if (ending == ".pth" || ending == ".pt" || ending == ".pkl") {
@@ -37,6 +40,7 @@ std::optional<std::string> conversion_advice(const std::string& ending) {
 [[noreturn]] void refuse_ending(const std::string& ending) {
   if (const auto advice = conversion_advice(ending)) throw InputError(*advice);
   std::vector<std::string> endings(kScanEndings.begin(), kScanEndings.end());
+  endings.insert(endings.end(), kTableEndings.begin(), kTableEndings.end());
   endings.insert(endings.end(), kOtherCloudEndings.begin(), kOtherCloudEndings.end());
   throw InputError(text("unknown format; the name must end in one of {}", join(endings, " ")));
 }
@@ -65,7 +69,7 @@ FileCloud parse_by_ending(const std::filesystem::path& path, std::string_view by
 
 // Spares reading a long table twice.
 bool begins_with_points(const std::filesystem::path& path, const FileReading& reading) {
-  if (!reading_key("header").applies_to(cloud_ending(path))) return false;
+  if (!is_table(path)) return false;
   try {
     const format::MappedFile file(path);
     const std::string_view start = file.bytes().substr(0, 1 << 16);
@@ -103,7 +107,7 @@ bool is_cloud_file_name(const std::filesystem::path& path) {
 }
 
 bool is_scan_file_name(const std::filesystem::path& path) {
-  return std::ranges::count(kScanEndings, cloud_ending(path)) > 0;
+  return is_table(path) || std::ranges::count(kScanEndings, cloud_ending(path)) > 0;
 }
 
 bool needs_converting(const std::filesystem::path& path) {

@@ -60,7 +60,7 @@ FieldPlaces parse_field_places(std::string_view names) {
 const std::vector<ReadingKey>& reading_keys() {
   static const std::vector<ReadingKey> keys = [] {
     const std::vector<std::string> bins{".pcd.bin", ".bin"}, arrays{".npy", ".npz"},
-        tables{".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc"};
+        tables(kTableEndings.begin(), kTableEndings.end());
     std::vector<std::string> binary = bins;
     binary.insert(binary.end(), arrays.begin(), arrays.end());
     std::vector<std::string> all = binary;

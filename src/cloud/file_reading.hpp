@@ -12,6 +12,7 @@
 namespace lb {
 
 constexpr int kMostColumns = 4096;
+inline constexpr std::array kTableEndings{".xyz", ".pts", ".csv", ".tsv", ".txt", ".asc"};
 
 enum class BinType { float16, float32, float64, int16, int32, int64 };
 LB_ENUM_NAMES(BinType, "float16", "float32", "float64", "int16", "int32", "int64")

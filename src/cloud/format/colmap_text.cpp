@@ -60,12 +60,10 @@ FileCloud read_colmap_text(std::string_view bytes) {
   FileCloud cloud{.note = "read as COLMAP's points (id, x, y, z, ...)"};
   for (Words row; lines.next_words(row);) {
     if (row[0].starts_with('#')) continue;
-    if (!has_colmap_length(row) || !parse_count(row[0])) {
-      lines.refuse(
-          lines.done() && !has_colmap_length(row)
-              ? "the file is cut off inside this line"
-              : "a COLMAP point needs an id, x, y, z, three colours, an error and pairs for its track");
-    }
+    const char* const needs =
+        "a COLMAP point needs an id, x, y, z, three colours, an error and pairs for its track";
+    if (!has_colmap_length(row)) lines.refuse_short(needs);
+    if (!parse_count(row[0])) lines.refuse(needs);
     cloud.positions.push_back({lines.number(row[1]), lines.number(row[2]), lines.number(row[3])});
     check_point_count(std::ssize(cloud.positions));
   }

@@ -55,6 +55,11 @@ bool is_batch_last(const ColumnFacts& first, const ColumnFacts& last) {
   return !first.can_be_batch() || (last.high > 0 && last.high < first.high && !first.never_falls);
 }
 
+// Whether the rows are in the order of the last column, which counts several items, and not of the first.
+bool is_ordered_by_last(const ColumnFacts& first, const ColumnFacts& last) {
+  return last.counts_from_zero() && last.high > 0 && last.never_falls && !first.never_falls;
+}
+
 double longer_middle_span(const Matrix& cells) {
   return std::max(facts_of(cells, 1).span(), facts_of(cells, 2).span());
 }
@@ -68,9 +73,7 @@ bool is_last_unlike_an_axis(const Matrix& cells, const ColumnFacts& last) {
 // label.
 bool may_be_batch_last(const Matrix& cells, const ColumnFacts& first, const ColumnFacts& last) {
   if (!last.can_be_batch()) return false;
-  if (last.counts_from_zero() && last.high > 0 && last.never_falls && !first.never_falls) {
-    return !slices_along(cells, 3).are_coherent;
-  }
+  if (is_ordered_by_last(first, last)) return !slices_along(cells, 3).are_coherent;
   if (first.batch_indices <= 4) return false;
   const double axis = longer_middle_span(cells);
   const bool is_last_thin = 2 * last.span() <= axis && last.span() < first.span();
@@ -93,8 +96,7 @@ FieldPlaces fields_of_whole_numbers(const Matrix& matrix, const std::array<Colum
   if (first.always_rises && first.span() < 2.0 * static_cast<double>(matrix.rows) && !is_flat)
     return {{1, 2, 3}};
   const double axis = std::max(second.span(), third.span());
-  if (matrix.width == 4 && last.high > 0 && last.counts_from_zero() && last.never_falls &&
-      !first.never_falls && !slices_along(matrix, 3).are_coherent) {
+  if (matrix.width == 4 && is_ordered_by_last(first, last) && !slices_along(matrix, 3).are_coherent) {
     if (3 * last.span() <= axis && are_cells(read_fields(matrix, {}).positions)) return kBatchLast;
     refuse_fields("the last column may be a batch index", "x,y,z,batch or x,y,z");
   }

@@ -26,9 +26,7 @@ Point obj_vertex(Lines& lines, std::string_view values, Words& words) {
     }
     if (!goes_on) break;
   }
-  if (count < point.size()) {
-    lines.refuse(lines.done() ? "the file is cut off inside this line" : "a vertex needs x, y and z");
-  }
+  if (count < point.size()) lines.refuse_short("a vertex needs x, y and z");
   return point;
 }
 

@@ -123,8 +123,7 @@ std::vector<Point> ascii_pcd_points(Lines& lines, const PcdHeader& header) {
   std::vector<Point> points;
   for (Words words; lines.next_words(words);) {
     if (std::ssize(points) == header.points) lines.refuse("more points than the header declares");
-    if (std::ssize(words) < header.values && lines.done())
-      lines.refuse("the file is cut off inside this line");
+    if (std::ssize(words) < header.values && lines.done()) lines.refuse(kCutOffInLine);
     if (std::ssize(words) != header.values) {
       lines.refuse(text("{} values, but the header declares {}", words.size(), header.values));
     }

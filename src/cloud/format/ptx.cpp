@@ -61,8 +61,7 @@ void read_ptx_scan(Lines& lines, int64_t columns, std::vector<Point>& points) {
   for (int64_t cell = 0; cell < cells; ++cell) {
     if (!lines.next_words(words)) refuse_cut_off(cells, cell, "points in a scan");
     const auto refuse_short = [&] {
-      lines.refuse(lines.done() ? "the file is cut off inside this line"
-                                : text("too few values for point {} of the scan's {}", cell + 1, cells));
+      lines.refuse_short(text("too few values for point {} of the scan's {}", cell + 1, cells));
     };
     if (words.size() < 3) refuse_short();
     const Point local{lines.number(words[0]), lines.number(words[1]), lines.number(words[2])};

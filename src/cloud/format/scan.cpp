@@ -42,6 +42,8 @@ int64_t Lines::most_left() const {
 
 void Lines::refuse(const std::string& cause) const { throw InputError(text("line {}: {}", number_, cause)); }
 
+void Lines::refuse_short(const std::string& cause) const { refuse(done() ? kCutOffInLine : cause); }
+
 int64_t Lines::count(std::string_view word) const {
   const std::optional<int64_t> value = parse_count(word);
   if (!value) refuse(text("{} is not a count", excerpt(word)));

@@ -28,6 +28,8 @@ class Lines {
 
   // These throw InputError with the number of the line last read.
   [[noreturn]] void refuse(const std::string& cause) const;
+  // For a line with too few values. If it is the last, the likelier cause is that the file was cut off.
+  [[noreturn]] void refuse_short(const std::string& cause) const;
   int64_t count(std::string_view word) const;
   // Rounded to float if that is the declared type, as a binary file would hold it.
   double number(std::string_view word, NumberType declared = {NumberType::Kind::real, 8}) const;
@@ -38,6 +40,7 @@ class Lines {
   bool ends_in_lone_cr_ = false;
 };
 
+constexpr const char* kCutOffInLine = "the file is cut off inside this line";
 constexpr const char* kNoLastLineEnd = "the last line has no line end, so the file may be cut off";
 
 constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }

@@ -89,10 +89,10 @@ char find_decimal_mark(const Lines& lines, const TableLayout& layout) {
 void check_row_width(const TableRows& rows, const TableLayout& layout) {
   const size_t width = rows.cells().size();
   if (width < layout.width && rows.is_unfinished() && !layout.header) {
-    rows.lines().refuse("the file is cut off inside this line");
+    rows.lines().refuse(kCutOffInLine);
   }
   const bool lacks_axis = width <= *std::max_element(layout.fields.axes.begin(), layout.fields.axes.end());
-  if (lacks_axis && rows.is_unfinished()) rows.lines().refuse("the file is cut off inside this line");
+  if (lacks_axis && rows.is_unfinished()) rows.lines().refuse(kCutOffInLine);
   const size_t named = layout.header ? std::max(layout.header->width, layout.width) : width;
   // With blanks as the separator a lost value leaves no gap, and shifts the columns after it.
   if (width > named || (layout.separator == ' ' && (width < layout.width || lacks_axis))) {

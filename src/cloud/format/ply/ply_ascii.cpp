@@ -51,8 +51,7 @@ std::optional<PlyByLines> read_ply_by_lines(Lines lines, const PlyHeader& header
       if (words.size() == declared || (words.size() > declared && !element.holds_points)) continue;
       if (read.misfits++ > 0) continue;
       read.first_misfit = lines;
-      read.cause =
-          lines.done() ? "the file is cut off inside this line" : "fewer values than the header declares";
+      read.cause = lines.done() ? kCutOffInLine : "fewer values than the header declares";
       if (words.size() > declared) read.cause = "more values than the header declares";
     }
   }
